@@ -1,0 +1,97 @@
+//! Where matrix work runs.
+
+pub mod cpu;
+mod fault;
+
+pub use fault::Fault;
+
+use crate::ir::{Kernel, Routine};
+use crate::value::{DType, Memory, Range, Scalar, Value};
+use smallvec::SmallVec;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub type Values = SmallVec<[Value; 2]>;
+
+/// A backend may move values out of `args`, and changes in place any buffer that only they hold.
+/// The operands' types have been verified; their sizes and values have not, so a wrong one must
+/// give a `Fault`.
+pub trait Backend: Send + Sync {
+    fn kernel(
+        &self,
+        kernel: &Kernel,
+        args: &mut [Value],
+        context: &mut Context,
+    ) -> Result<Values, Fault>;
+
+    /// `dtype` is the element type of the last result, for routines that make a matrix from nothing.
+    fn routine(
+        &self,
+        routine: Routine,
+        dtype: DType,
+        args: &mut [Value],
+        context: &mut Context,
+    ) -> Result<Values, Fault>;
+}
+
+/// The state of one run that a backend needs.
+#[derive(Debug, Default)]
+pub struct Context {
+    pub memory: Memory,
+    pub random: RandomState,
+    pub interrupt: Interrupt,
+    /// The executor reports and clears these after each instruction.
+    pub warnings: Vec<Fault>,
+}
+
+/// Draw `k` of a stream depends only on `seed` and `k`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RandomState {
+    pub seed: u64,
+    pub drawn: u64,
+}
+
+/// A request, from any thread, that a run stop.
+#[derive(Clone, Debug, Default)]
+pub struct Interrupt(Arc<AtomicBool>);
+
+impl Interrupt {
+    /// Returns whether a request was already waiting.
+    pub fn raise(&self) -> bool {
+        self.0.swap(true, Ordering::Relaxed)
+    }
+
+    pub fn clear(&self) {
+        self.0.store(false, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub fn check(&self) -> Result<(), Fault> {
+        if self.0.load(Ordering::Relaxed) { Err(Fault::Interrupted) } else { Ok(()) }
+    }
+}
+
+/// Checks a region's six ints against a matrix's shape.
+pub fn region(shape: [usize; 2], bounds: &[Value]) -> Result<[Range; 2], Fault> {
+    let along = |axis: usize| {
+        let Some(
+            &[
+                Value::Scalar(Scalar::Int(start)),
+                Value::Scalar(Scalar::Int(end)),
+                Value::Scalar(Scalar::Int(step)),
+            ],
+        ) = bounds.get(3 * axis..3 * axis + 3)
+        else {
+            return Err(Fault::Malformed("a region needs six ints"));
+        };
+        if step < 1 {
+            return Err(Fault::SliceStep(step));
+        }
+        if start < 0 || end < start || end as usize > shape[axis] {
+            return Err(Fault::Slice { start, end, axis, shape });
+        }
+        let len = ((end - start) as usize).div_ceil(step as usize);
+        Ok(Range { start: start as usize, len, step: step as usize })
+    };
+    Ok([along(0)?, along(1)?])
+}

@@ -1,0 +1,123 @@
+//! Whole-matrix operations that a backend implements directly, outside fused kernels.
+
+use super::Effect;
+
+macro_rules! routines {
+    ($($(#[$doc:meta])* $variant:ident $name:literal $signature:literal $effect:ident;)*) => {
+        crate::ops::named_enum! { Routine { $($(#[$doc])* $variant $name,)* } }
+
+        impl Routine {
+            /// `operands -> results`, a letter each. Matrices: `T` of any one element type, `F` of
+            /// one float type, `X` of `i64`, `B` of `bool`. Scalars: `i` int, `f` float, `b` bool,
+            /// `s` any of them. `*` repeats the letter before it.
+            pub fn signature(self) -> &'static str {
+                match self { $(Self::$variant => $signature,)* }
+            }
+
+            pub fn effect(self) -> Effect {
+                match self { $(Self::$variant => Effect::$effect,)* }
+            }
+        }
+    };
+}
+
+// An `axis` operand is 0 to work down each column, 1 to work along each row. An index vector may be
+// a row or a column.
+routines! {
+    /// Integers wrap.
+    MatMul "matmul" "T T -> T" Pure;
+
+    /// `rows, cols, entries row by row…`
+    Literal "literal" "i i s* -> T" Pure;
+    /// One under another; 0×0 blocks are left out. Appending to the first is amortised.
+    JoinRows "join_rows" "T* -> T" Pure;
+    /// Side by side, likewise.
+    JoinCols "join_cols" "T* -> T" Pure;
+    /// The column 0, 1, …, n - 1.
+    Iota "iota" "i -> X" Pure;
+    /// `start, end, step`: how many of `start + k*step` come before `end`.
+    RangeCount "range_count" "f f f -> i" Fallible;
+    /// The square matrix with a vector on its diagonal.
+    Diag "diag" "T -> T" Pure;
+    /// The main diagonal, as a column.
+    Diagonal "diagonal" "T -> T" Pure;
+    /// `matrix, k`: zeros above the k-th diagonal.
+    Tril "tril" "T i -> T" Pure;
+    Triu "triu" "T i -> T" Pure;
+    /// `matrix, axis`
+    Flip "flip" "T i -> T" Pure;
+
+    GatherRows "gather_rows" "T X -> T" Fallible;
+    GatherCols "gather_cols" "T X -> T" Fallible;
+    /// `matrix, i, j`: the entries at `(i[k], j[k])`, as a column.
+    GatherAt "gather_at" "T X X -> T" Fallible;
+    /// `matrix, positions, axis`: each lane reordered by the same lane of `positions`.
+    GatherAlong "gather_along" "T X i -> T" Fallible;
+    /// `target, value, rows, cols`: writes that block; with repeats, the last stays.
+    PutBlock "put_block" "T T X X -> T" Fallible;
+    /// Adds to that block, once for each repeat.
+    AddBlock "add_block" "T T X X -> T" Fallible;
+    /// `target, vector, i, j`: writes the entries at `(i[k], j[k])`.
+    PutAt "put_at" "T T X X -> T" Fallible;
+    AddAt "add_at" "T T X X -> T" Fallible;
+    /// The entries where a mask of the same shape holds, row by row, as a column.
+    Compress "compress" "T B -> T" Pure;
+    /// The positions where a mask holds, counted row by row, as a column.
+    Find "find" "B -> X" Pure;
+    /// Fails on an entry that is not a whole number.
+    WholeNumbers "whole_numbers" "F -> X" Fallible;
+    /// `labels, k`: a row for each label.
+    OneHot "one_hot" "X i -> T" Fallible;
+
+    /// `matrix, axis, descending`: stable, with NaN last either way.
+    Sort "sort" "T i b -> T" Pure;
+    ArgSort "argsort" "T i b -> X" Pure;
+    /// `matrix, axis`; `T` is `i64` or a float.
+    CumSum "cumsum" "T i -> T" Pure;
+    CumProd "cumprod" "T i -> T" Pure;
+    /// `matrix, q, axis, skip NaN`: interpolated linearly; NaN over nothing.
+    Quantile "quantile" "F f i b -> F" Fallible;
+    /// The distinct entries, sorted, as a column; NaN appears once.
+    Unique "unique" "T -> T" Pure;
+    /// `matrix, values`
+    IsIn "isin" "T T -> B" Pure;
+    /// `sorted vector, matrix`: for each entry, how many sort before it.
+    SearchSorted "searchsorted" "T T -> X" Fallible;
+
+    Solve "solve" "F F -> F" Fallible;
+    /// Gives false and zeros in place of the error.
+    TrySolve "try_solve" "F F -> b F" Fallible;
+    /// `A, B, lower`: the other triangle is not read.
+    SolveTriangular "solve_triangular" "F F b -> F" Fallible;
+    Lstsq "lstsq" "F F -> F" Fallible;
+    Inv "inv" "F -> F" Fallible;
+    Pinv "pinv" "F -> F" Fallible;
+    Det "det" "F -> f" Pure;
+    /// The logarithm of the determinant: NaN when that is negative, -inf when it is 0.
+    LogDet "logdet" "F -> f" Pure;
+    Rank "rank" "F -> i" Fallible;
+    Cond "cond" "F -> f" Fallible;
+    Expm "expm" "F -> F" Fallible;
+    /// Fails on a matrix that is clearly not symmetric; otherwise reads the lower triangle.
+    Cholesky "cholesky" "F -> F" Fallible;
+    /// Gives false and zeros in place of the error.
+    TryCholesky "try_cholesky" "F -> b F" Fallible;
+    /// For n×m and k = min(n, m): `P` n×n, `L` n×k, `U` k×m.
+    Lu "lu" "F -> F F F" Fallible;
+    /// `Q` n×k, `R` k×m.
+    Qr "qr" "F -> F F" Fallible;
+    /// `U` n×k, `s` k×1, `V` m×k.
+    Svd "svd" "F -> F F F" Fallible;
+    /// Ascending values as a column, and vectors. Symmetry is treated as in `Cholesky`.
+    Eigh "eigh" "F -> F F" Fallible;
+    /// Real and imaginary parts, as columns.
+    Eigvals "eigvals" "F -> F F" Fallible;
+
+    Seed "seed" "i ->" Effectful;
+    /// `rows, cols`: in [0, 1).
+    Uniform "uniform" "i i -> F" Effectful;
+    Normal "normal" "i i -> F" Effectful;
+    /// `rows, cols, low, high`: `high` is never drawn.
+    RandInt "randint" "i i i i -> X" Effectful;
+    RandPerm "randperm" "i -> X" Effectful;
+}

@@ -1,0 +1,219 @@
+//! The buffers behind matrices: counted against a limit, and reused when freed.
+
+use super::{DType, Element, Matrix, system, with_element};
+use ndarray::Array1;
+use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+/// Smaller buffers are left to the system allocator, which reuses them well.
+const POOLED_BYTES: usize = 1 << 17;
+const POOLED_BUFFERS: usize = 32;
+
+#[derive(Debug)]
+pub enum Data {
+    Bool(Array1<bool>),
+    U8(Array1<u8>),
+    I32(Array1<i32>),
+    I64(Array1<i64>),
+    F32(Array1<f32>),
+    F64(Array1<f64>),
+}
+
+impl Data {
+    fn layout(&self) -> (DType, usize) {
+        match self {
+            Data::Bool(entries) => (DType::Bool, entries.len()),
+            Data::U8(entries) => (DType::U8, entries.len()),
+            Data::I32(entries) => (DType::I32, entries.len()),
+            Data::I64(entries) => (DType::I64, entries.len()),
+            Data::F32(entries) => (DType::F32, entries.len()),
+            Data::F64(entries) => (DType::F64, entries.len()),
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        let (dtype, len) = self.layout();
+        dtype.bytes() * len
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Buffer {
+    pub data: Data,
+    /// Constants belong to a program, not to any one run's memory.
+    owner: Option<Memory>,
+}
+
+impl Buffer {
+    pub fn unowned(data: Data) -> Self {
+        Self { data, owner: None }
+    }
+
+    pub fn len(&self) -> usize {
+        self.data.layout().1
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        let Some(Memory(ledger)) = &self.owner else { return };
+        let bytes = self.data.bytes();
+        ledger.live.fetch_sub(bytes, Relaxed);
+        if bytes >= POOLED_BYTES {
+            let mut freed = ledger.freed();
+            if freed.len() == POOLED_BUFFERS {
+                freed.remove(0);
+            }
+            freed.push(std::mem::replace(&mut self.data, Data::U8(Array1::from_vec(Vec::new()))));
+        }
+    }
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{what} needs {}, and {} is available", Bytes(*.needed), Bytes(*.available as u128))]
+pub struct OutOfMemory {
+    pub what: String,
+    pub needed: u128,
+    pub available: usize,
+}
+
+/// A number of bytes, shown for people.
+pub struct Bytes(pub u128);
+
+impl fmt::Display for Bytes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let units = ["B", "kB", "MB", "GB", "TB", "PB", "EB"];
+        let power = (self.0.max(1).ilog10() as usize / 3).min(units.len() - 1);
+        let decimals = usize::from(power > 0);
+        write!(f, "{:.decimals$} {}", self.0 as f64 / 1000f64.powi(power as i32), units[power])
+    }
+}
+
+/// One session's matrix memory.
+#[derive(Clone, Debug)]
+pub struct Memory(Arc<Ledger>);
+
+#[derive(Debug, Default)]
+struct Ledger {
+    limit: usize,
+    live: AtomicUsize,
+    peak: AtomicUsize,
+    requested: AtomicUsize,
+    freed: Mutex<Vec<Data>>,
+}
+
+impl Ledger {
+    fn freed(&self) -> MutexGuard<'_, Vec<Data>> {
+        self.freed.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+    }
+}
+
+impl Default for Memory {
+    /// Limited to the machine's memory: past it the system would kill the process, not refuse.
+    fn default() -> Self {
+        Self::with_limit(system::physical_memory())
+    }
+}
+
+impl Memory {
+    pub fn with_limit(limit: usize) -> Self {
+        Self(Arc::new(Ledger { limit, ..Ledger::default() }))
+    }
+
+    pub fn available(&self) -> usize {
+        self.0.limit.saturating_sub(self.0.live.load(Relaxed))
+    }
+
+    /// The most bytes that matrices have held at once.
+    pub fn peak(&self) -> usize {
+        self.0.peak.load(Relaxed)
+    }
+
+    /// The bytes of every matrix made so far, freed or not.
+    pub fn requested(&self) -> usize {
+        self.0.requested.load(Relaxed)
+    }
+
+    /// Refuses when `needed` more bytes would pass the limit.
+    pub fn check(&self, needed: u128, what: impl FnOnce() -> String) -> Result<(), OutOfMemory> {
+        let available = self.available();
+        if needed > available as u128 {
+            Err(OutOfMemory { what: what(), needed, available })
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Refuses when a matrix of this shape would pass the limit.
+    pub fn check_matrix(&self, dtype: DType, rows: usize, cols: usize) -> Result<(), OutOfMemory> {
+        let needed = (rows as u128 * cols as u128).saturating_mul(dtype.bytes() as u128);
+        self.check(needed, || describe(dtype, rows, cols))
+    }
+
+    /// A contiguous matrix with one holder, whose entries are left over from earlier use.
+    pub fn matrix(&self, dtype: DType, rows: usize, cols: usize) -> Result<Matrix, OutOfMemory> {
+        self.check_matrix(dtype, rows, cols)?;
+        let len = rows * cols;
+        let data = self.reuse(dtype, len).or_else(|| with_element!(dtype, T => fresh::<T>(len)));
+        let data = data.ok_or_else(|| OutOfMemory {
+            what: describe(dtype, rows, cols),
+            needed: (len * dtype.bytes()) as u128,
+            available: 0,
+        })?;
+        let bytes = data.bytes();
+        let live = self.0.live.fetch_add(bytes, Relaxed) + bytes;
+        if live > self.peak() {
+            self.0.peak.fetch_max(live, Relaxed);
+        }
+        self.0.requested.fetch_add(bytes, Relaxed);
+        Ok(Matrix::over(Buffer { data, owner: Some(self.clone()) }, dtype, rows, cols))
+    }
+
+    /// A contiguous matrix whose entries, row by row, are written by `fill`.
+    pub fn build<T: Element, E: From<OutOfMemory>>(
+        &self,
+        rows: usize,
+        cols: usize,
+        fill: impl FnOnce(&mut [T]) -> Result<(), E>,
+    ) -> Result<Matrix, E> {
+        let mut matrix = self.matrix(T::DTYPE, rows, cols)?;
+        fill(matrix.as_slice_mut().expect("a new matrix is contiguous and has one holder"))?;
+        Ok(matrix)
+    }
+
+    /// Gives freed buffers back to the system.
+    pub fn release_freed(&self) {
+        self.0.freed().clear();
+    }
+
+    fn reuse(&self, dtype: DType, len: usize) -> Option<Data> {
+        let mut wanted = len * dtype.bytes();
+        if wanted < POOLED_BYTES {
+            return None;
+        }
+        let mut freed = self.0.freed();
+        let fits = |data: &Data| {
+            let (held, room) = data.layout();
+            held == dtype && (len..=len + len / 8).contains(&room)
+        };
+        if let Some(index) = freed.iter().rposition(fits) {
+            return Some(freed.remove(index));
+        }
+        // Making room for the new buffer keeps the pool from raising the peak.
+        while wanted > 0 && !freed.is_empty() {
+            wanted = wanted.saturating_sub(freed.remove(0).bytes());
+        }
+        None
+    }
+}
+
+fn describe(dtype: DType, rows: usize, cols: usize) -> String {
+    format!("a {rows}×{cols} {dtype} matrix")
+}
+
+fn fresh<T: Element>(len: usize) -> Option<Data> {
+    let mut entries = bytemuck::allocation::try_zeroed_vec::<T>(len).ok()?;
+    system::prefer_huge_pages(&mut entries);
+    Some(T::wrap(Array1::from_vec(entries)))
+}
