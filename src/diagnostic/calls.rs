@@ -19,10 +19,10 @@ impl Diagnostic {
         let mut calls: Vec<_> = calls.iter().filter(|call| !in_library(call.span)).collect();
         if self.span.is_some_and(in_library) && !calls.is_empty() {
             let call = calls.remove(0);
-            let (inside, outside) =
+            let (inside, outside): (Vec<_>, _) =
                 self.labels.into_iter().partition(|label| in_library(label.span));
             self.labels = outside;
-            for label in inside as Vec<_> {
+            for label in inside {
                 let code = sources.snippet(label.span);
                 self.notes.push(format!("inside `{}`, `{code}`: {}", call.function, label.text));
             }
