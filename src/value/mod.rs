@@ -4,12 +4,13 @@ mod element;
 mod format;
 mod matrix;
 mod memory;
+mod print;
 mod system;
 mod threads;
 
 pub(crate) use element::with_element;
 pub use element::{DType, Element, Scalar};
-pub use format::Format;
+pub use format::{Format, FormatError};
 pub use matrix::{Matrix, Range};
 pub use memory::{Bytes, Memory, OutOfMemory};
 pub use threads::Threads;
