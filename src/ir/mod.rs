@@ -1,12 +1,18 @@
 //! The instruction list: typed SSA with structured control flow.
 
+mod effect;
 mod kernel;
 mod op;
+mod prune;
+mod rewrite;
 mod routine;
 mod size;
 
+pub use effect::{CallGraph, Effects};
 pub use kernel::{Kernel, Node, NodeOp, Output};
 pub use op::{Derivative, Effect, FileOption, Op};
+pub use prune::prune;
+pub use rewrite::{Renaming, deeper};
 pub use routine::Routine;
 pub use size::{Atom, Size};
 
