@@ -1,6 +1,14 @@
 //! What each elementwise and aggregate operation means.
 
+mod coefficients;
+pub mod elementwise;
 mod names;
+mod number;
+pub mod scalar;
+mod special;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use names::named_enum;
 pub use names::{AggregateOp, Axis, BinaryOp, UnaryOp, UpdateOp};
+pub use scalar::ScalarError;
