@@ -2,11 +2,14 @@
 
 mod effect;
 mod kernel;
+pub mod liveness;
 mod op;
 mod prune;
 mod rewrite;
 mod routine;
 mod size;
+pub mod text;
+mod verify;
 
 pub use effect::{CallGraph, Effects};
 pub use kernel::{Kernel, Node, NodeOp, Output};
@@ -15,6 +18,7 @@ pub use prune::prune;
 pub use rewrite::{Renaming, deeper};
 pub use routine::Routine;
 pub use size::{Atom, Size};
+pub use verify::verify;
 
 use crate::diagnostic::Span;
 use crate::value::DType;
