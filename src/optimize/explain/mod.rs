@@ -1,0 +1,191 @@
+//! The optimised plan, written for people.
+
+mod formula;
+mod names;
+
+use crate::diagnostic::{Sources, counted};
+use crate::ir::liveness::{BlockLiveness, Liveness};
+use crate::ir::{Block, Function, Id, Instruction, Kernel, Op, Output, Program, deeper};
+use formula::Formulas;
+use names::Names;
+
+/// Deeper blocks are indented no further.
+const MAX_INDENT: usize = 16;
+
+/// Lists the work on matrices by source line, nested by function, loop and branch.
+pub fn explain(program: &Program, sources: &Sources) -> String {
+    let names = Names::new(program, sources);
+    let mut plan = Plan { program, sources, names, text: String::new() };
+    for (index, function) in program.functions.iter().enumerate() {
+        plan.function(function, index == Program::MAIN.0);
+    }
+    if plan.text.is_empty() { "no work on matrices\n".into() } else { plan.text }
+}
+
+struct Plan<'a> {
+    program: &'a Program,
+    sources: &'a Sources,
+    names: Names<'a>,
+    text: String,
+}
+
+impl Plan<'_> {
+    fn function(&mut self, function: &Function, is_main: bool) {
+        let liveness = BlockLiveness::of(function, self.program);
+        if is_main {
+            self.block(&function.body, &liveness, 0);
+        } else {
+            self.section(&format!("fn {}", function.name), &function.body, &liveness, 0);
+        }
+    }
+
+    fn line(&mut self, depth: usize, line: &str) {
+        self.text += &"  ".repeat(depth.min(MAX_INDENT));
+        self.text += line;
+        self.text.push('\n');
+    }
+
+    /// A heading and a block under it, or nothing when the block has nothing to show.
+    fn section(&mut self, heading: &str, block: &Block, liveness: &BlockLiveness, depth: usize) {
+        let start = self.text.len();
+        self.line(depth, heading);
+        let after_heading = self.text.len();
+        deeper(|| self.block(block, liveness, depth + 1));
+        if self.text.len() == after_heading {
+            self.text.truncate(start);
+        }
+    }
+
+    fn block(&mut self, block: &Block, liveness: &BlockLiveness, depth: usize) {
+        for (instruction, liveness) in block.instructions.iter().zip(&liveness.instructions) {
+            self.names.define(instruction);
+            self.instruction(instruction, liveness, depth);
+        }
+    }
+
+    fn instruction(&mut self, instruction: &Instruction, liveness: &Liveness, depth: usize) {
+        let name = match &instruction.op {
+            Op::Kernel(kernel) => return self.kernel(kernel, instruction, liveness, depth),
+            Op::Loop | Op::If => {
+                let headings = if let Op::If = instruction.op {
+                    &["if", "else of the if"][..]
+                } else {
+                    &["loop"]
+                };
+                for (at, heading) in headings.iter().enumerate() {
+                    let heading = format!("{}: {heading}", self.place(instruction));
+                    self.section(&heading, &instruction.blocks[at], &liveness.blocks[at], depth);
+                }
+                return;
+            }
+            Op::Routine(routine) => routine.name(),
+            Op::Call(callee) => &self.program.function(*callee).name,
+            Op::Set => "set",
+            _ => return,
+        };
+        let mut line = format!("{}: ", self.place(instruction));
+        if !instruction.results.is_empty() {
+            line += &format!("{} = ", self.list(&instruction.results));
+        }
+        line += &format!("{name}({})", self.list(&instruction.args));
+        if let Some(shape) = instruction.results.last().and_then(|&id| self.names.shape(id)) {
+            line += &format!(", {shape}");
+        }
+        if let Some(target) = instruction.written_operand() {
+            line += &format!(", {}", self.write(target, liveness.last_args[0]));
+        }
+        self.line(
+            depth,
+            &if let Op::Routine(_) = instruction.op { line + ", on the cpu" } else { line },
+        );
+    }
+
+    fn kernel(
+        &mut self,
+        kernel: &Kernel,
+        instruction: &Instruction,
+        liveness: &Liveness,
+        depth: usize,
+    ) {
+        let Instruction { args, results, .. } = instruction;
+        let target = kernel.outputs.iter().find_map(|output| match output {
+            Output::Update { target, .. } => Some(*target),
+            _ => None,
+        });
+        let inputs = 0..target.unwrap_or(args.len());
+        let inputs: Vec<_> = inputs.filter(|&at| self.program.ty(args[at]).is_matrix()).collect();
+        let read: Vec<_> = inputs.iter().map(|&at| args[at]).collect();
+        let formulas = Formulas::new(kernel, instruction, &mut self.names);
+
+        let kind = match formulas.operations {
+            0 | 1 => "one pass".into(),
+            count => format!("{} fused into one pass", counted(count, "operation")),
+        };
+        let shape = read.first().and_then(|&id| self.names.shape(id)).unwrap_or("a region".into());
+        self.line(depth, &format!("{}: {kind} over {shape}, on the cpu", self.place(instruction)));
+        if !read.is_empty() {
+            let read = self.list(&read);
+            self.line(depth + 1, &format!("reads {read}"));
+        }
+        formulas.shared.iter().for_each(|line| self.line(depth + 1, &format!("with {line}")));
+        let mut spare: Vec<_> =
+            inputs.iter().filter(|&&at| liveness.last_args[at]).map(|&at| args[at]).collect();
+        spare.retain(|&id| self.names.owns_buffer(id));
+        for ((output, formula), &result) in kernel.outputs.iter().zip(formulas.outputs).zip(results)
+        {
+            let line = match *output {
+                Output::Aggregate { .. } => format!("aggregates {formula}"),
+                Output::Update { target, .. } => {
+                    format!(
+                        "updates {formula}, {}",
+                        self.write(args[target], liveness.last_args[target])
+                    )
+                }
+                Output::Store { .. } => match self.take_buffer(&mut spare, result) {
+                    Some(input) => {
+                        format!("stores {formula}, in place of {}", self.names.get(input))
+                    }
+                    None => format!("stores {formula}"),
+                },
+            };
+            self.line(depth + 1, &line);
+        }
+    }
+
+    /// An input that is not needed again and could hold `result`, its namesake if there is one.
+    fn take_buffer(&mut self, spare: &mut Vec<Id>, result: Id) -> Option<Id> {
+        let (name, ty) = (self.names.get(result), self.program.ty(result));
+        let fitting = (0..spare.len()).filter(|&at| self.program.ty(spare[at]).same_kind(ty));
+        let best = fitting.min_by_key(|&at| self.names.get(spare[at]) != name)?;
+        Some(spare.remove(best))
+    }
+
+    fn write(&mut self, target: Id, is_last_use: bool) -> String {
+        match is_last_use {
+            true => "in place".into(),
+            false => format!("in a copy, since {} is needed later", self.names.get(target)),
+        }
+    }
+
+    fn list(&mut self, values: &[Id]) -> String {
+        const SHOWN: usize = 16;
+        let names = values.iter().take(SHOWN).map(|&id| self.names.get(id));
+        names.chain((values.len() > SHOWN).then(|| "…".into())).collect::<Vec<_>>().join(", ")
+    }
+
+    /// Where the user wrote it, or the call that it was inlined at.
+    fn place(&self, instruction: &Instruction) -> String {
+        let site = &instruction.site;
+        let span = site.inlined.as_ref().map_or(site.span, |call| call.span);
+        let first = self.sources.position(span).0;
+        let more = self.sources.snippet(span).lines().count().saturating_sub(1);
+        let mut place = format!("{}:{first}", self.sources.name(span.source));
+        if more > 0 && instruction.blocks.is_empty() {
+            place += &format!("-{}", first + more);
+        }
+        match &site.inlined {
+            Some(call) => format!("{place}, in `{}`", call.function),
+            None => place,
+        }
+    }
+}
