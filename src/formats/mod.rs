@@ -1,1 +1,138 @@
 //! Reading and writing files, one module a format.
+
+mod error;
+mod npy;
+mod options;
+mod output;
+mod source;
+mod text;
+
+pub use error::FileError;
+pub use options::Options;
+
+use crate::backend::Context;
+use crate::ir::FileOption;
+use crate::value::{DType, Element, Matrix, Scalar, Threads, Value};
+use error::Problem;
+use flate2::{Compression, write::GzEncoder};
+use options::Column;
+use source::Source;
+use std::io::{Read, Write};
+use std::sync::Arc;
+
+/// The path that stands for standard input or output.
+const STREAM: &str = "-";
+
+#[derive(Clone, Copy)]
+enum Format {
+    Npy,
+    /// What the extension asks of `save`. Reading goes by the content.
+    Text {
+        tabs: bool,
+        gzip: bool,
+    },
+}
+
+impl Format {
+    fn of(path: &str) -> Result<Self, Problem> {
+        let path = path.to_ascii_lowercase();
+        let inner = path.strip_suffix(".gz").unwrap_or(&path);
+        let gzip = inner.len() < path.len();
+        match inner.rfind('.').map(|dot| (&inner[dot..], &path[dot..])) {
+            Some((".npy", _)) if !gzip => Ok(Self::Npy),
+            Some((".npy" | ".npz" | ".mtx" | ".safetensors", whole)) => {
+                Err(Problem::Unsupported(whole.into()))
+            }
+            _ => Ok(Self::Text { tabs: inner.ends_with(".tsv"), gzip }),
+        }
+    }
+}
+
+pub fn load(
+    path: &str,
+    dtype: DType,
+    options: &Options,
+    stdin: &mut dyn Read,
+    threads: &Threads,
+    context: &Context,
+) -> Result<Matrix, FileError> {
+    let mut read = || match Format::of(path)? {
+        Format::Npy => {
+            options.allow(&[FileOption::Flatten], "loading a `.npy` file")?;
+            let source = Source::open(path, stdin, npy::check_start, context)?;
+            npy::load(&source, dtype, options.flatten, context)
+        }
+        Format::Text { .. } => {
+            options.allow(text::READ_OPTIONS, "loading delimited text")?;
+            let source = Source::open(path, stdin, text::check_start, context)?;
+            text::load(&source, dtype, options, threads, context)
+        }
+    };
+    read().map_err(|problem| FileError::reading(path, problem))
+}
+
+/// The sorted labels of a text column, which is given by name or by position.
+pub fn levels(
+    path: &str,
+    column: &Value,
+    options: &Options,
+    stdin: &mut dyn Read,
+    threads: &Threads,
+    context: &Context,
+) -> Result<Vec<Arc<str>>, FileError> {
+    let mut read = || match Format::of(path)? {
+        Format::Npy => Err(Problem::Option("a `.npy` file has no labels to list".into())),
+        Format::Text { .. } => {
+            options.allow(text::LEVELS_OPTIONS, "`levels`")?;
+            let column = Column::from_value(column)?;
+            let source = Source::open(path, stdin, text::check_start, context)?;
+            text::levels(&source, &column, options, threads, context)
+        }
+    };
+    read().map_err(|problem| FileError::reading(path, problem))
+}
+
+pub fn save(
+    path: &str,
+    matrix: &Matrix,
+    options: &Options,
+    stdout: &mut dyn Write,
+    threads: &Threads,
+    context: &Context,
+) -> Result<(), FileError> {
+    let mut write = || match Format::of(path)? {
+        Format::Npy => {
+            options.allow(&[], "saving a `.npy` file")?;
+            output::replace(path, stdout, &|out| npy::save(out, matrix, context))
+        }
+        Format::Text { tabs, gzip } => {
+            options.allow(&[FileOption::Name, FileOption::Separator], "saving delimited text")?;
+            let separator = options.separator.unwrap_or(if tabs { b'\t' } else { b',' });
+            let table = |out: &mut dyn Write| {
+                text::save(out, matrix, options.names.as_deref(), separator, threads, context)
+            };
+            output::replace(path, stdout, &|out| {
+                if !gzip {
+                    return table(out);
+                }
+                let mut encoder = GzEncoder::new(out, Compression::default());
+                table(&mut encoder)?;
+                Ok(encoder.try_finish()?)
+            })
+        }
+    };
+    write().map_err(|problem| FileError::writing(path, problem))
+}
+
+/// `value` as an entry: rounded for a float type, and `None` unless any other holds it exactly.
+#[inline]
+fn convert<T: Element>(value: Scalar) -> Option<T> {
+    let Some((low, high)) = T::DTYPE.integer_range() else { return Some(T::from_scalar(value)) };
+    let whole = match value {
+        Scalar::Bool(value) => value.into(),
+        Scalar::Int(value) => value,
+        Scalar::Float(value) if value.fract() == 0.0 => i64::try_from(value as i128).ok()?,
+        Scalar::Float(_) => return None,
+    };
+    (low..=high).contains(&whole).then(|| T::from_int(whole))
+}

@@ -1,0 +1,156 @@
+//! What can go wrong with a file.
+
+use super::STREAM;
+use crate::backend::Fault;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::value::OutOfMemory;
+use std::{fmt, io};
+
+/// A problem, and the file that it concerns.
+#[derive(Debug)]
+pub struct FileError {
+    /// What was being done, and to which file. A bad option has no file yet.
+    task: Option<(&'static str, String)>,
+    problem: Problem,
+}
+
+#[derive(Debug)]
+pub(super) enum Problem {
+    Io(io::Error),
+    /// The extension of a format that is not delimited text, and has no reader or writer.
+    Unsupported(String),
+    Option(String),
+    Content(Box<Flaw>),
+    Memory(Box<OutOfMemory>),
+    Interrupted,
+}
+
+/// Content that is malformed or ambiguous.
+#[derive(Debug)]
+pub(super) struct Flaw {
+    /// Both count from 1, and a column is a field.
+    line: Option<usize>,
+    column: Option<usize>,
+    message: String,
+    help: Vec<String>,
+}
+
+impl Flaw {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { line: None, column: None, message: message.into(), help: Vec::new() }
+    }
+
+    pub fn on_line(self, line: usize) -> Self {
+        Self { line: Some(line), ..self }
+    }
+
+    /// `field` counts from 0.
+    pub fn at(self, line: usize, field: usize) -> Self {
+        Self { column: Some(field + 1), ..self.on_line(line) }
+    }
+
+    pub fn help(mut self, text: impl Into<String>) -> Self {
+        self.help.push(text.into());
+        self
+    }
+}
+
+impl FileError {
+    pub(super) fn reading(path: &str, problem: Problem) -> Self {
+        let file = if path == STREAM { "standard input" } else { path };
+        Self { task: Some(("read", file.into())), problem }
+    }
+
+    pub(super) fn writing(path: &str, problem: Problem) -> Self {
+        let file = if path == STREAM { "standard output" } else { path };
+        Self { task: Some(("write", file.into())), problem }
+    }
+
+    /// Whether whoever read the output has gone, which is no reason for a message.
+    pub fn is_broken_pipe(&self) -> bool {
+        matches!(&self.problem, Problem::Io(error) if error.kind() == io::ErrorKind::BrokenPipe)
+    }
+}
+
+impl fmt::Display for FileError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.task, &self.problem) {
+            (None, _) | (_, Problem::Interrupted) => {}
+            (Some((_, file)), Problem::Content(flaw)) => {
+                f.write_str(file)?;
+                flaw.line.map_or(Ok(()), |line| write!(f, ", line {line}"))?;
+                flaw.column.map_or(Ok(()), |column| write!(f, ", column {column}"))?;
+                f.write_str(": ")?;
+            }
+            (Some((verb, file)), _) => write!(f, "cannot {verb} {file}: ")?,
+        }
+        match &self.problem {
+            Problem::Io(error) => {
+                let text = error.to_string();
+                f.write_str(text.split(" (os error").next().unwrap_or(&text))
+            }
+            Problem::Unsupported(extension) => {
+                write!(f, "the `{extension}` format is not supported")
+            }
+            Problem::Option(message) => f.write_str(message),
+            Problem::Content(flaw) => f.write_str(&flaw.message),
+            Problem::Memory(error) => error.fmt(f),
+            Problem::Interrupted => f.write_str("interrupted"),
+        }
+    }
+}
+
+impl std::error::Error for FileError {}
+
+impl From<FileError> for Diagnostic {
+    fn from(error: FileError) -> Self {
+        let message = error.to_string();
+        let diagnostic = |code| Diagnostic::error(code, message);
+        match error.problem {
+            Problem::Io(error) if error.kind() == io::ErrorKind::NotFound => {
+                diagnostic(Code::File).note("a relative path starts at the working directory")
+            }
+            Problem::Io(_) => diagnostic(Code::File),
+            Problem::Unsupported(_) => {
+                diagnostic(Code::File).help("mx reads and writes `.npy` files and delimited text")
+            }
+            Problem::Option(_) => diagnostic(Code::BadValue),
+            Problem::Content(flaw) => {
+                Diagnostic { help: flaw.help, ..diagnostic(Code::FileContent) }
+            }
+            Problem::Memory(_) => diagnostic(Code::Memory),
+            Problem::Interrupted => diagnostic(Code::Interrupted),
+        }
+    }
+}
+
+impl From<Problem> for FileError {
+    fn from(problem: Problem) -> Self {
+        Self { task: None, problem }
+    }
+}
+
+impl From<io::Error> for Problem {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
+    }
+}
+
+impl From<Flaw> for Problem {
+    fn from(flaw: Flaw) -> Self {
+        Self::Content(Box::new(flaw))
+    }
+}
+
+impl From<OutOfMemory> for Problem {
+    fn from(error: OutOfMemory) -> Self {
+        Self::Memory(Box::new(error))
+    }
+}
+
+/// The only fault met here is that of `Interrupt::check`.
+impl From<Fault> for Problem {
+    fn from(_: Fault) -> Self {
+        Self::Interrupted
+    }
+}

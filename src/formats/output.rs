@@ -1,0 +1,67 @@
+//! Replacing a file all at once, or not at all.
+
+use super::STREAM;
+use super::error::Problem;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;
+
+type Content<'a> = &'a dyn Fn(&mut dyn Write) -> Result<(), Problem>;
+
+pub fn replace(path: &str, stdout: &mut dyn Write, content: Content) -> Result<(), Problem> {
+    // Opening `/dev/stdout` afresh would put the table ahead of what `print` has buffered.
+    if path == STREAM || path == "/dev/stdout" {
+        return content(stdout);
+    }
+    // Opening the old file also refuses one that is read-only, which a rename would not.
+    let old = match File::options().append(true).open(path) {
+        Ok(file) => Some((file.metadata()?, file)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        Err(error) => return Err(error.into()),
+    };
+    let target = follow_links(Path::new(path));
+    let permissions = match old {
+        Some((metadata, mut file)) if !metadata.is_file() || is_descriptor(&target) => {
+            return content(&mut file);
+        }
+        old => old.map(|(metadata, _)| metadata.permissions()),
+    };
+
+    let create = |path: &Path| File::create_new(path);
+    let mut draft = tempfile::Builder::new().prefix(".mx-").make_in(folder(&target), create)?;
+    if let Some(permissions) = permissions.clone() {
+        draft.as_file().set_permissions(permissions)?;
+    }
+    content(draft.as_file_mut())?;
+    if permissions.is_some() {
+        // Otherwise a power cut could lose the old content as well as the new.
+        draft.as_file().sync_data()?;
+    }
+    draft.persist(&target).map_err(|failure| failure.error)?;
+    Ok(())
+}
+
+/// Where a chain of symbolic links ends, whether or not a file is there.
+fn follow_links(path: &Path) -> PathBuf {
+    let mut path = path.to_path_buf();
+    for _ in 0..MAX_LINKS {
+        match fs::read_link(&path) {
+            Ok(next) if !is_descriptor(&path) => path = folder(&path).join(next),
+            _ => break,
+        }
+    }
+    path
+}
+
+/// Whether the path names a file that a process has open, as `/dev/fd/3` does.
+fn is_descriptor(path: &Path) -> bool {
+    let folder = folder(path).canonicalize();
+    folder.is_ok_and(|folder| folder.starts_with("/proc") || folder.starts_with("/dev/fd"))
+}
+
+fn folder(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
