@@ -2,9 +2,12 @@
 #![allow(dead_code, unused_imports)]
 
 mod backend;
+mod builtins;
 mod diagnostic;
+mod emit;
 mod exec;
 mod formats;
+mod grad;
 mod ir;
 mod ops;
 mod optimize;

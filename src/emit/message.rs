@@ -1,0 +1,257 @@
+//! Messages about sizes. They are written once, and shown with names before the run or with
+//! numbers during it.
+
+use super::symbols::Provenance;
+use super::{Builder, Mat, Origin, Test, Val, Written};
+use crate::diagnostic::{CallSite, Code, Diagnostic, Fix, Span};
+use crate::ir::{Id, Size};
+
+/// One of the sizes that clash, for saying where it came from.
+#[derive(Clone, Debug)]
+struct Cause {
+    size: Size,
+    /// As the message's text has it: `3 columns`.
+    text: String,
+    provenance: Provenance,
+}
+
+/// A remedy that is offered only when it would work.
+#[derive(Clone, Debug)]
+pub(super) struct Hint {
+    pub when: Vec<Test>,
+    pub help: String,
+    pub fix: Option<Fix>,
+}
+
+/// A message on its way out through the calls that led to it.
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub diagnostic: Diagnostic,
+    /// Innermost first.
+    calls: Vec<CallSite>,
+    causes: Vec<Cause>,
+}
+
+impl From<Diagnostic> for Report {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self { diagnostic, calls: Vec::new(), causes: Vec::new() }
+    }
+}
+
+impl Report {
+    pub fn is_error(&self) -> bool {
+        self.diagnostic.is_error()
+    }
+
+    pub(super) fn repeats(&self, other: &Report) -> bool {
+        (self.diagnostic.code, self.diagnostic.span)
+            == (other.diagnostic.code, other.diagnostic.span)
+    }
+}
+
+/// A report in whose text `⟦k⟧` stands for `sizes[k]`.
+#[derive(Clone, Debug)]
+pub struct Template {
+    pub(super) report: Report,
+    pub(super) sizes: Vec<Size>,
+    pub(super) hints: Vec<Hint>,
+}
+
+/// Collects the parts of a `Template`.
+pub struct Message<'b, 'a> {
+    builder: &'b Builder<'a>,
+    sizes: Vec<Size>,
+    causes: Vec<Cause>,
+    hints: Vec<Hint>,
+    labels: Vec<(Span, String)>,
+}
+
+impl Message<'_, '_> {
+    pub fn size(&mut self, size: &Size) -> String {
+        if let Some(value) = size.constant() {
+            return value.to_string();
+        }
+        let index = self.sizes.iter().position(|known| known == size).unwrap_or_else(|| {
+            self.sizes.push(size.clone());
+            self.sizes.len() - 1
+        });
+        format!("⟦{index}⟧")
+    }
+
+    /// `3×4`.
+    pub fn shape(&mut self, [rows, cols]: &[Size; 2]) -> String {
+        format!("{}×{}", self.size(rows), self.size(cols))
+    }
+
+    /// Underlines a matrix with its shape, and gives that shape.
+    pub fn operand(&mut self, matrix: &Mat) -> String {
+        let shape = self.shape(&matrix.shape());
+        self.labels.push((matrix.span, shape.clone()));
+        shape
+    }
+
+    /// Has the message say where one size of a matrix came from, and gives `3 columns`.
+    pub fn blame(&mut self, matrix: &Mat, axis: usize) -> String {
+        let size = matrix.size(axis);
+        let plural = if size.is_one() { "" } else { "s" };
+        let text = format!("{} {}{plural}", self.size(size), ["row", "column"][axis]);
+        let provenance = self.builder.symbols.provenance(matrix.id(), axis);
+        self.causes.push(Cause { size: size.clone(), text: text.clone(), provenance });
+        text
+    }
+
+    pub fn quote(&self, val: &Val) -> String {
+        self.builder.quote(val.span)
+    }
+
+    pub fn is_from_file(&self, size: &Size) -> bool {
+        size.as_symbol()
+            .is_some_and(|id| matches!(self.builder.symbol(id).origin, Some(Origin::File(..))))
+    }
+
+    /// Offers `help` if every test holds.
+    pub fn hint(&mut self, when: Vec<Test>, help: String, fix: Option<Fix>) {
+        self.hints.push(Hint { when, help, fix });
+    }
+
+    /// Offers to add or remove a transpose, if every test holds.
+    pub fn hint_transpose(&mut self, when: Vec<Test>, matrix: &Val) {
+        let text = self.builder.sources.snippet(matrix.span);
+        let (verb, replacement) = match (matrix.written, text.strip_suffix('\'')) {
+            (Written::Transposed, Some(plain)) => ("drop the transpose", plain.to_string()),
+            (Written::Compound, _) => ("transpose it", format!("({text})'")),
+            _ => ("transpose it", format!("{text}'")),
+        };
+        let shown = if self.quote(matrix) == text { replacement.as_str() } else { "(…)'" };
+        self.hint(when, format!("{verb}: `{shown}`"), Some(Fix { span: matrix.span, replacement }));
+    }
+
+    /// Offers another operator in place of the failing one, if every test holds.
+    pub fn hint_operator(&mut self, when: Vec<Test>, help: &str, operator: &str) {
+        self.hint(
+            when,
+            help.into(),
+            Some(Fix { span: self.builder.span, replacement: operator.into() }),
+        );
+    }
+
+    /// Starts the diagnostic, with the operands underlined so far.
+    pub fn error(&mut self, code: Code, text: String) -> Diagnostic {
+        let error = Diagnostic::error(code, text).at(self.builder.span);
+        self.labels.drain(..).fold(error, |error, (span, text)| error.label(span, text))
+    }
+}
+
+/// How a callee's symbols and parameters appear to its caller.
+pub struct Binding<'a> {
+    pub call: CallSite,
+    pub size: &'a dyn Fn(Id) -> Size,
+    pub argument: &'a dyn Fn(Id) -> Option<Id>,
+}
+
+impl<'a> Builder<'a> {
+    pub(super) fn template(
+        &self,
+        write: impl FnOnce(&mut Message<'_, 'a>) -> Diagnostic,
+    ) -> Template {
+        let (sizes, causes, hints, labels) = Default::default();
+        let mut message = Message { builder: self, sizes, causes, hints, labels };
+        let diagnostic = write(&mut message);
+        let Message { sizes, causes, hints, .. } = message;
+        Template { report: Report { diagnostic, calls: Vec::new(), causes }, sizes, hints }
+    }
+
+    /// Reports a mistake about shapes that needs no test.
+    pub fn fail_shape<T>(
+        &mut self,
+        write: impl FnOnce(&mut Message<'_, 'a>) -> Diagnostic,
+    ) -> super::Checked<T> {
+        let template = self.template(write);
+        self.report_template(&template);
+        Err(super::Failed)
+    }
+
+    /// Reports a template before the run, with sizes by name.
+    pub(super) fn report_template(&mut self, template: &Template) {
+        let mut report = self.with_hint(template, self.proved_hint(template));
+        let fill = |text: &str| self.fill_sizes(text, &template.sizes, &|_| true);
+        report.diagnostic = report.diagnostic.map_text(fill);
+        report.causes.iter_mut().for_each(|cause| cause.text = fill(&cause.text));
+        self.frame.report(report);
+    }
+
+    pub(super) fn proved_hint<'t>(&self, template: &'t Template) -> Option<&'t Hint> {
+        template
+            .hints
+            .iter()
+            .find(|hint| hint.when.iter().all(|test| self.decide(test) == Some(true)))
+    }
+
+    pub(super) fn with_hint(&self, template: &Template, hint: Option<&Hint>) -> Report {
+        let mut report = template.report.clone();
+        if let Some(hint) = hint {
+            report.diagnostic.help.insert(0, hint.help.clone());
+            report.diagnostic.fix = hint.fix.clone();
+        }
+        report
+    }
+
+    /// Writes the chosen sizes into `text` by name.
+    pub(super) fn fill_sizes(
+        &self,
+        text: &str,
+        sizes: &[Size],
+        chosen: &dyn Fn(&Size) -> bool,
+    ) -> String {
+        let sizes = sizes.iter().enumerate().filter(|(_, size)| chosen(size));
+        sizes.fold(text.into(), |text, (index, size)| {
+            text.replace(&format!("⟦{index}⟧"), &self.show_size(size))
+        })
+    }
+
+    /// A callee's report as its caller sees it.
+    pub fn through_call(&self, report: &Report, binding: &Binding) -> Report {
+        let mut report = report.clone();
+        report.calls.push(binding.call.clone());
+        for cause in &mut report.causes {
+            cause.size = cause.size.substitute(&binding.size);
+            if let Provenance::Param(param, axis) = cause.provenance
+                && let Some(argument) = (binding.argument)(param)
+            {
+                cause.provenance = self.symbols.provenance(argument, axis);
+            }
+        }
+        report
+    }
+
+    /// The finished diagnostic, with where each clashing size came from and the chain of calls.
+    pub fn finish(&self, report: Report) -> Diagnostic {
+        let Report { mut diagnostic, calls, causes } = report;
+        let mut origins: Vec<(Span, Vec<String>, String)> = Vec::new();
+        for cause in causes {
+            let born = cause.size.symbols().into_iter().find_map(|id| self.symbol(id).origin);
+            let (span, place) = match (born, cause.provenance) {
+                (Some(Origin::File(span, file)), _) => (span, format!("from {file}")),
+                (Some(Origin::At(span)), _) | (None, Provenance::At(span)) => {
+                    (span, "from here".into())
+                }
+                (None, Provenance::Param(..)) => continue,
+            };
+            let in_view = diagnostic.labels.iter().any(|label| label.span.contains(span));
+            if self.sources.is_library(span.source) || in_view && place == "from here" {
+                continue;
+            }
+            match origins.iter_mut().find(|origin| origin.0 == span) {
+                Some((_, sizes, _)) if sizes.contains(&cause.text) => {}
+                Some((_, sizes, _)) => sizes.push(cause.text),
+                None => origins.push((span, vec![cause.text], place)),
+            }
+        }
+        for (span, sizes, place) in origins {
+            let verb = if sizes.len() == 1 && !sizes[0].ends_with('s') { "comes" } else { "come" };
+            diagnostic =
+                diagnostic.label(span, format!("the {} {verb} {place}", sizes.join(" and ")));
+        }
+        diagnostic.in_calls(&calls, self.sources)
+    }
+}

@@ -1,0 +1,335 @@
+//! The symbols in sizes: where each is born, what it is called, and where a size came from.
+
+use super::{Builder, Group, MatrixTy, Ty, Val};
+use crate::diagnostic::Span;
+use crate::ir::{Atom, Id, Ids, Instruction, Op, Program, Size, Type};
+use crate::ops::BinaryOp;
+use crate::syntax::ast::Name;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum SymbolKind {
+    /// Any int, possibly negative.
+    #[default]
+    Int,
+    /// A matrix's rows or columns.
+    Size,
+    /// A size of a matrix that is `[]` on some path, for all the checker knows.
+    Merged,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Symbol {
+    pub kind: SymbolKind,
+    /// What messages call it. The symbol is that name plus `offset`.
+    pub name: Option<Name>,
+    pub offset: i64,
+    /// Whether an annotation named it, so that the script must work for its every value.
+    pub rigid: bool,
+    pub origin: Option<Origin>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Origin {
+    At(Span),
+    /// A size of the file that this `load` reads.
+    File(Span, Name),
+}
+
+/// Where one size of a matrix was set.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Provenance {
+    At(Span),
+    /// It came in with this axis of this parameter.
+    Param(Id, usize),
+}
+
+#[derive(Default)]
+pub(super) struct Symbols {
+    table: HashMap<Id, Symbol>,
+    provenance: HashMap<Id, [Provenance; 2]>,
+    /// What each scalar was computed from.
+    inputs: HashMap<Id, Ids>,
+    /// The scalars that follow from constants and files' sizes alone.
+    early: HashSet<Id>,
+}
+
+impl Symbols {
+    pub fn provenance(&self, matrix: Id, axis: usize) -> Provenance {
+        self.provenance.get(&matrix).map_or(Provenance::Param(matrix, axis), |both| both[axis])
+    }
+
+    pub fn note(&mut self, instruction: &Instruction, program: &Program, span: Span) {
+        let Instruction { op, args, blocks, .. } = instruction;
+        for (index, &result) in instruction.results.iter().enumerate() {
+            // A result of a branch or loop depends on its own yields, not on every other result's.
+            let from_end = instruction.results.len() - index;
+            let yields = blocks.iter().map(|block| block.results[block.results.len() - from_end]);
+            let inputs: Ids = args
+                .iter()
+                .copied()
+                .take(if blocks.is_empty() { usize::MAX } else { 3 })
+                .chain(yields)
+                .collect();
+            match program.ty(result) {
+                Type::Matrix(_, shape) => {
+                    let from =
+                        |axis: usize| self.inherited(op, &inputs, &shape[axis], axis, program);
+                    self.provenance.insert(
+                        result,
+                        [0, 1].map(|axis| from(axis).unwrap_or(Provenance::At(span))),
+                    );
+                }
+                ty if ty.is_scalar() => {
+                    let arithmetic =
+                        matches!(op, Op::Scalar(_) | Op::Unary(_) | Op::Binary(_) | Op::Cast);
+                    if arithmetic && args.iter().all(|arg| self.early.contains(arg)) {
+                        self.early.insert(result);
+                    }
+                    self.inputs.insert(result, inputs);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// The provenance of an operand's size that this one equals, the likeliest first.
+    fn inherited(
+        &self,
+        op: &Op,
+        inputs: &[Id],
+        size: &Size,
+        axis: usize,
+        program: &Program,
+    ) -> Option<Provenance> {
+        let axes: &[usize] = match op {
+            Op::Reshape { .. } => &[],
+            Op::Transpose => &[1 - axis],
+            _ => &[axis],
+        };
+        let has_size = |id: Id, axis: usize| matches!(program.ty(id), Type::Matrix(_, shape) if shape[axis].same(size));
+        let mut candidates = axes.iter().flat_map(|&axis| inputs.iter().map(move |&id| (id, axis)));
+        let mut matching = |(id, axis): &(Id, usize)| has_size(*id, *axis);
+        // A product's columns are those of its last operand.
+        let found = if axis == 1 {
+            candidates.rfind(&mut matching)
+        } else {
+            candidates.find(&mut matching)
+        };
+        found.map(|(id, axis)| self.provenance(id, axis))
+    }
+}
+
+impl Builder<'_> {
+    pub fn symbol(&self, id: Id) -> Symbol {
+        self.symbols.table.get(&id).cloned().unwrap_or_default()
+    }
+
+    pub fn symbol_mut(&mut self, id: Id) -> &mut Symbol {
+        self.symbols.table.entry(id).or_default()
+    }
+
+    /// Declares a symbol that is known as soon as its function starts or its file is read.
+    pub fn declare_early(&mut self, id: Id, symbol: Symbol) {
+        self.symbols.table.insert(id, symbol);
+        self.symbols.early.insert(id);
+    }
+
+    /// The value whose leaves are `ids`, with a new symbol for each size that `ty` leaves unknown.
+    pub fn instantiate(&mut self, ty: &Ty, ids: &[Id], kind: SymbolKind) -> Val {
+        let val = Val::new(ty.clone(), ids, self.span);
+        let origin = Some(Origin::At(self.span));
+        let ty = match ty {
+            Ty::Int(size) if size.is_known() => {
+                if size.constant().is_none() {
+                    self.symbols.inputs.entry(ids[0]).or_default().extend(size.symbols());
+                }
+                return val;
+            }
+            Ty::Int(_) => {
+                self.symbols.table.insert(ids[0], Symbol { origin, ..Symbol::default() });
+                if self.symbols.early.contains(&ids[0]) {
+                    self.checkpoint();
+                }
+                Ty::Int(ids[0].into())
+            }
+            Ty::Matrix(matrix) if !matrix.shape.iter().all(Size::is_known) => {
+                let mut shape = matrix.shape.clone();
+                for (axis, size) in
+                    shape.iter_mut().enumerate().filter(|(_, size)| !size.is_known())
+                {
+                    let id = self.emit_raw(Op::Dim(axis), ids, vec![Type::Int])[0];
+                    self.symbols
+                        .table
+                        .insert(id, Symbol { kind, origin: origin.clone(), ..Symbol::default() });
+                    *size = id.into();
+                }
+                self.program.types[ids[0].index()] = Type::Matrix(matrix.dtype, shape.clone());
+                Ty::Matrix(MatrixTy { shape, ..*matrix })
+            }
+            Ty::Group(group, _) => {
+                let mut each = |(name, field): (Name, Val)| {
+                    (name, self.instantiate(&field.ty, &field.ids, kind).ty)
+                };
+                Ty::Group(group.clone(), val.fields().into_iter().map(&mut each).collect())
+            }
+            Ty::Optional(absent, inner) => {
+                Ty::Optional(*absent, Arc::new(self.instantiate(inner, &ids[1..], kind).ty))
+            }
+            _ => return val,
+        };
+        Val { ty, ..val }
+    }
+
+    /// Marks a matrix as just read from `file`: every later check of its sizes moves here.
+    pub fn loaded(&mut self, matrix: &Val, file: Name) {
+        let mut symbols = Vec::new();
+        matrix.ty.collect_symbols(&mut symbols);
+        let origin = Some(Origin::File(self.span, file));
+        for id in symbols {
+            self.declare_early(id, Symbol { origin: origin.clone(), ..self.symbol(id) });
+        }
+        self.checkpoint();
+    }
+
+    /// Names the symbols that have no name yet after the variable that now holds them.
+    pub fn name_sizes(&mut self, ty: &Ty, variable: &str) {
+        let mut name = |size: &Size, text: &dyn Fn() -> String| {
+            if let Some(id) = size.as_symbol() {
+                self.symbol_mut(id).name.get_or_insert_with(|| text().into());
+            }
+        };
+        match ty {
+            Ty::Int(size) => name(size, &|| variable.into()),
+            Ty::Matrix(matrix) => {
+                name(&matrix.shape[0], &|| format!("rows({variable})"));
+                name(&matrix.shape[1], &|| format!("cols({variable})"));
+            }
+            Ty::Group(Group::Record, fields) => {
+                fields
+                    .iter()
+                    .for_each(|(field, ty)| self.name_sizes(ty, &format!("{variable}.{field}")));
+            }
+            _ => {}
+        }
+    }
+
+    /// Gives an annotation's name to a size that is one symbol, give or take a constant.
+    pub fn annotate_size(&mut self, size: &Size, name: Name, rigid: bool) {
+        if let [id] = size.symbols()[..]
+            && let Some(offset) = (&Size::from(id) - size).constant()
+            && !self.symbol(id).rigid
+        {
+            *self.symbol_mut(id) = Symbol { name: Some(name), offset, rigid, ..self.symbol(id) };
+        }
+    }
+
+    /// The size in terms of its symbols' names, which may differ from the symbols by a constant.
+    pub(super) fn as_named(&self, size: &Size) -> Size {
+        size.substitute(&|id| &Size::from(id) + &self.symbol(id).offset.into())
+    }
+
+    pub fn show_size(&self, size: &Size) -> String {
+        if !size.is_known() {
+            return "?".into();
+        }
+        self.as_named(size)
+            .show_grouped(&|id| self.symbol(id).name.as_deref().unwrap_or("?").into())
+    }
+
+    /// `3×4 f64`, `int`, `list of string`.
+    pub fn show(&self, ty: &Ty) -> String {
+        ty.show(&mut |size| self.show_size(size))
+    }
+
+    /// `a 3×4 matrix`, `an int`, `a list`.
+    pub fn describe(&self, ty: &Ty) -> String {
+        match ty {
+            Ty::Matrix(_) => format!("a matrix ({})", self.show(ty)),
+            Ty::Group(Group::Tuple, _) => "a tuple".into(),
+            Ty::Group(Group::Record, _) => "a record".into(),
+            Ty::Group(Group::Function(_), _) => "a function".into(),
+            Ty::Absent(_) => "`none`".into(),
+            Ty::Optional(_, inner) => self.describe(inner),
+            Ty::Int(_) | Ty::DType(_) | Ty::List(None) => format!("an {}", self.show(ty)),
+            _ => format!("a {}", self.show(ty)),
+        }
+    }
+
+    pub fn is_nonnegative(&self, size: &Size) -> bool {
+        let atom_is = |atom: &Atom| match atom {
+            Atom::Symbol(id) => self.symbol(*id).kind != SymbolKind::Int,
+            Atom::Quotient(size, _) => self.is_nonnegative(size),
+            Atom::Min(a, b) => self.is_nonnegative(a) && self.is_nonnegative(b),
+            Atom::Max(a, b) => self.is_nonnegative(a) || self.is_nonnegative(b),
+        };
+        size.terms().is_some_and(|terms| {
+            terms.iter().all(|(factors, by)| *by > 0 && factors.iter().all(atom_is))
+        })
+    }
+
+    /// Records that the script has branched on `condition`, and so on the sizes behind it.
+    pub fn note_test(&mut self, condition: Id) {
+        let mut pending = vec![condition];
+        while let Some(id) = pending.pop() {
+            if self.frame.tested.insert(id) {
+                match self.symbols.inputs.get(&id) {
+                    Some(inputs) => pending.extend(inputs),
+                    // A bool that was passed in or carried round a loop may be any test's result.
+                    None => self.frame.tested_all |= *self.program.ty(id) == Type::Bool,
+                }
+            }
+        }
+    }
+
+    /// The size as an int of the script. It must be known.
+    pub fn size(&mut self, size: &Size) -> Val {
+        let mut total = None;
+        for (factors, coefficient) in
+            size.terms().expect("a value's sizes are known").into_iter().rev()
+        {
+            let subtract = total.is_some() && coefficient < 0 && coefficient != i64::MIN;
+            let coefficient = if subtract { -coefficient } else { coefficient };
+            let mut term =
+                (coefficient != 1 || factors.is_empty()).then(|| self.int(coefficient).id());
+            for atom in &factors {
+                let factor = self.atom(atom);
+                term = Some(term.map_or(factor, |term| self.int_op(BinaryOp::Mul, term, factor)));
+            }
+            let op = if subtract { BinaryOp::Sub } else { BinaryOp::Add };
+            total = term.map(|term| total.map_or(term, |total| self.int_op(op, total, term)));
+        }
+        let id = total.unwrap_or_else(|| self.int(0).id());
+        Val::new(Ty::Int(size.clone()), &[id], self.span)
+    }
+
+    pub fn size_ids<const N: usize>(&mut self, sizes: &[Size; N]) -> [Id; N] {
+        sizes.each_ref().map(|size| self.size(size).id())
+    }
+
+    fn atom(&mut self, atom: &Atom) -> Id {
+        let (op, a, b) = match atom {
+            Atom::Symbol(id) => return *id,
+            Atom::Quotient(size, by) => (BinaryOp::FloorDiv, size.clone(), Size::from(*by)),
+            Atom::Min(a, b) => (BinaryOp::Min, a.clone(), b.clone()),
+            Atom::Max(a, b) => (BinaryOp::Max, a.clone(), b.clone()),
+        };
+        let [a, b] = self.size_ids(&[a, b]);
+        self.int_op(op, a, b)
+    }
+
+    fn int_op(&mut self, op: BinaryOp, a: Id, b: Id) -> Id {
+        self.emit_raw(Op::Binary(op), &[a, b], vec![Type::Int])[0]
+    }
+
+    /// Arithmetic on sizes that always gives a known size, with a new symbol if need be.
+    pub fn size_op(&mut self, op: BinaryOp, a: &Size, b: &Size) -> Size {
+        let size = a.apply(op, b);
+        if size.is_known() {
+            return size;
+        }
+        let args = self.size_ids(&[a.clone(), b.clone()]);
+        self.emit(Op::Binary(op), &args, Ty::Int(size)).id().into()
+    }
+}

@@ -1,0 +1,1 @@
+//! Reverse-mode derivatives, from instruction list to instruction list.
