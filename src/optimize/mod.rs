@@ -14,7 +14,8 @@ mod tests;
 
 pub use explain::explain;
 
-use crate::ir::{self, Program};
+use crate::diagnostic::Diagnostic;
+use crate::ir::{self, Program, Size};
 
 type Pass = (&'static str, fn(&mut Program));
 
@@ -39,6 +40,16 @@ const PLAIN: &[Pass] = &[("wrap", kernel::wrap_each)];
 pub fn run(program: &mut Program, enabled: bool) {
     for (name, pass) in if enabled { OPTIMISED } else { PLAIN } {
         pass(program);
-        debug_assert_eq!(ir::verify(program), Ok(()), "after the pass `{name}`");
+        debug_assert_eq!(first_mistake(program), None, "after the pass `{name}`");
     }
+}
+
+/// Verifies with the sizes hidden: once a call is inlined, the constant ones may clash in code that
+/// a failing check keeps from running.
+fn first_mistake(program: &mut Program) -> Option<Diagnostic> {
+    let hidden = program.types.iter().map(|ty| ty.map_sizes(&mut |_| Size::UNKNOWN)).collect();
+    let types = std::mem::replace(&mut program.types, hidden);
+    let mistake = ir::verify(program).err();
+    program.types = types;
+    mistake
 }

@@ -32,10 +32,11 @@ struct Plan<'a> {
 impl Plan<'_> {
     fn function(&mut self, function: &Function, is_main: bool) {
         let liveness = BlockLiveness::of(function, self.program);
+        let params = self.list(&function.body.params);
         if is_main {
             self.block(&function.body, &liveness, 0);
         } else {
-            self.section(&format!("fn {}", function.name), &function.body, &liveness, 0);
+            self.section(&format!("fn {}({params})", function.name), &function.body, &liveness, 0);
         }
     }
 
@@ -115,6 +116,7 @@ impl Plan<'_> {
         let inputs = 0..target.unwrap_or(args.len());
         let inputs: Vec<_> = inputs.filter(|&at| self.program.ty(args[at]).is_matrix()).collect();
         let read: Vec<_> = inputs.iter().map(|&at| args[at]).collect();
+        let names_read = self.list(&read);
         let formulas = Formulas::new(kernel, instruction, &mut self.names);
 
         let kind = match formulas.operations {
@@ -124,8 +126,7 @@ impl Plan<'_> {
         let shape = read.first().and_then(|&id| self.names.shape(id)).unwrap_or("a region".into());
         self.line(depth, &format!("{}: {kind} over {shape}, on the cpu", self.place(instruction)));
         if !read.is_empty() {
-            let read = self.list(&read);
-            self.line(depth + 1, &format!("reads {read}"));
+            self.line(depth + 1, &format!("reads {names_read}"));
         }
         formulas.shared.iter().for_each(|line| self.line(depth + 1, &format!("with {line}")));
         let mut spare: Vec<_> =

@@ -3,7 +3,7 @@
 use super::Simplifier;
 use crate::ir::{Id, Ids, Instruction, Op, Type};
 use crate::ops::{BinaryOp, scalar};
-use crate::value::{DType, Scalar};
+use crate::value::Scalar;
 use smallvec::smallvec;
 
 impl Simplifier<'_> {
@@ -112,8 +112,9 @@ impl Simplifier<'_> {
             _ => return,
         };
         for at in operands {
+            let is_condition = at == 0 && matches!(instruction.op, Op::Select);
             if let Some(entry) = self.fill_entry(args[at])
-                && ty(entry).dtype() == ty(args[at]).dtype().map(DType::widened)
+                && (!is_condition || *ty(entry) == Type::Bool)
                 && args.iter().filter(|&&arg| ty(arg).is_matrix()).count() > 1
             {
                 args[at] = entry;

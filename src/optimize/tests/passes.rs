@@ -182,7 +182,7 @@ fn the_plan_shows_formulas_and_what_runs_in_place() {
         "test:4-6: 3 operations fused into one pass over 3×4 f64, on the cpu
   reads _1, _2
   with _3 = _1 - _2
-  stores _4 = 2.0 * _3, in place of _1
+  stores _4 = 2 * _3, in place of _1
   aggregates _5 = sum(_3)
 test:8: _6 = matmul(_4, _2'), 3×3 f64, on the cpu
 "
