@@ -18,6 +18,41 @@ pub enum Fault {
     Slice { start: i64, end: i64, axis: usize, shape: [usize; 2] },
     #[error("a slice's step must be positive, and this one is {0}")]
     SliceStep(i64),
+    #[error("a size cannot be negative, and this one is {0}")]
+    NegativeSize(i64),
+    #[error("the label {label} is outside 0..{classes}")]
+    Label { label: i64, classes: usize },
+    #[error("{value:?}, at [{row}, {col}], is not a whole number that an int can hold")]
+    NotWhole { value: f64, row: usize, col: usize },
+    #[error("a quantile must be between 0 and 1, and this one is {0:?}")]
+    Quantile(f64),
+    #[error("`searchsorted` needs an ascending vector, and entry {} belongs before entry {position}", .position + 1)]
+    Unsorted { position: usize },
+    #[error("a range's step must be finite and not 0, and this one is {0:?}")]
+    RangeStep(f64),
+    #[error("the entries of a range from {start:?} to {end:?} by {step:?} cannot be counted")]
+    RangeLength { start: f64, end: f64, step: f64 },
+    #[error("`randint` needs low < high, and here low is {low} and high is {high}")]
+    EmptyInterval { low: i64, high: i64 },
+    #[error("this matrix is singular")]
+    Singular,
+    #[error("this triangular matrix is singular: its entry [{0}, {0}] is 0")]
+    ZeroOnDiagonal(usize),
+    /// A warning.
+    #[error(
+        "this matrix is nearly singular (condition number about {condition:.0e}), so the result may have no correct digits"
+    )]
+    NearlySingular { condition: f64 },
+    #[error("this matrix is not positive definite: its leading {order}×{order} block is not")]
+    Indefinite { order: usize },
+    #[error(
+        "this matrix is not symmetric: [{row}, {col}] is {below:?} and [{col}, {row}] is {above:?}"
+    )]
+    Asymmetric { row: usize, col: usize, below: f64, above: f64 },
+    #[error("`{routine}` needs finite entries, and [{row}, {col}] is {}", .value.to_string().to_lowercase())]
+    NotFinite { routine: &'static str, row: usize, col: usize, value: f64 },
+    #[error("the factorisation of this matrix did not converge")]
+    NoConvergence,
 }
 
 fn extent(axis: usize, [rows, cols]: [usize; 2]) -> String {
@@ -43,6 +78,41 @@ impl From<Fault> for Diagnostic {
             Fault::SliceStep(_) => {
                 error(Code::OutOfRange).help("`flip(A, axis=0)` reverses the rows")
             }
+            Fault::NegativeSize(_) => error(Code::BadValue),
+            Fault::Label { .. } => error(Code::OutOfRange)
+                .help("labels start at 0, and `k` must be more than the largest of them"),
+            Fault::NotWhole { value, .. } if value.is_finite() && value.fract() != 0.0 => {
+                error(Code::BadValue).help("`round` or `floor` gives whole numbers")
+            }
+            Fault::NotWhole { .. } => error(Code::BadValue),
+            Fault::Quantile(_) => error(Code::BadValue).help("the 95th percentile is `q = 0.95`"),
+            Fault::Unsorted { .. } => error(Code::BadValue).help("`sort` it first"),
+            Fault::RangeStep(_) => error(Code::BadValue)
+                .help("`linspace(a, b, n)` takes the number of entries in place of a step"),
+            Fault::RangeLength { .. } => error(Code::BadValue)
+                .help("the ends must be finite, and fewer than 2^53 steps apart"),
+            Fault::EmptyInterval { .. } => error(Code::BadValue)
+                .help("`high` is never drawn: `randint(r, c, 1, 7)` throws dice"),
+            Fault::Singular => error(Code::Singular).help(
+                "`lstsq(A, B)` gives the least-norm solution, and `try_solve(A, B)` gives `none` in place of this error",
+            ),
+            Fault::ZeroOnDiagonal(_) => {
+                error(Code::Singular).help("`lstsq(A, B)` gives the least-norm solution")
+            }
+            Fault::NearlySingular { .. } => {
+                Diagnostic::warning(Code::NearlySingular, fault.to_string())
+                    .help("`lstsq` and `pinv` leave out the directions that the matrix does not determine")
+            }
+            Fault::Indefinite { .. } => error(Code::Singular).help(
+                "if rounding is the cause, add a small multiple of `eye(n)`; `try_cholesky(A)` gives `none` in place of this error",
+            ),
+            Fault::Asymmetric { .. } => {
+                error(Code::Singular).help("`(A + A') / 2` is the nearest symmetric matrix")
+            }
+            Fault::NotFinite { .. } => error(Code::BadValue)
+                .help("`A[all(isfinite(A), axis=1), :]` keeps the rows without NaN or infinity"),
+            Fault::NoConvergence => error(Code::Singular)
+                .help("scaling the rows and columns to similar sizes may help"),
         }
     }
 }

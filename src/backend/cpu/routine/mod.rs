@@ -1,14 +1,105 @@
+//! Whole-matrix operations on the CPU, a file for each family.
+
+mod gather;
+mod job;
+mod join;
+mod linalg;
+mod make;
+mod number;
+mod operands;
+mod order;
+mod product;
+mod random;
+mod scan;
+mod select;
+mod strided;
+#[cfg(test)]
+mod tests;
+
 use crate::backend::{Context, Fault, Values};
 use crate::ir::Routine;
-use crate::value::Threads;
-use crate::value::{DType, Value};
+use crate::value::{DType, Threads, Value};
+use gather::Write;
+use job::Job;
+use operands::Operands;
+use random::Stream;
+use scan::Scan;
+use smallvec::smallvec;
 
 pub fn run(
-    _: Routine,
-    _: DType,
-    _: &mut [Value],
-    _: &Threads,
-    _: &mut Context,
+    routine: Routine,
+    dtype: DType,
+    args: &mut [Value],
+    threads: &Threads,
+    context: &mut Context,
 ) -> Result<Values, Fault> {
-    Err(Fault::Malformed("this backend has no routines"))
+    use Routine::*;
+    let mut args = Operands(args);
+    let mut stream = Stream(context.random);
+    let job = Job { threads, context };
+    let result = match routine {
+        MatMul => product::matmul(job, args.matrix(0)?, args.matrix(1)?),
+
+        Literal => make::literal(job, dtype, args.shape()?, args.after(2)),
+        JoinRows => join::rows(job, dtype, args.take_all()?),
+        JoinCols => join::cols(job, dtype, args.take_all()?),
+        Iota => job.tabulate([args.size(0)?, 1], |row, _| row as i64),
+        RangeCount => {
+            let count = make::range_count(args.float(0)?, args.float(1)?, args.float(2)?)?;
+            return Ok(smallvec![count.into()]);
+        }
+        Diag => make::diag(job, args.matrix(0)?),
+        Diagonal => job.copy(&args.matrix(0)?.clone().diagonal()),
+        Tril => make::band(job, args.matrix(0)?, i64::MIN..=args.int(1)?),
+        Triu => make::band(job, args.matrix(0)?, args.int(1)?..=i64::MAX),
+        Flip => gather::flip(job, args.matrix(0)?, args.axis(1)?),
+
+        GatherRows => gather::rows(job, args.matrix(0)?, args.matrix(1)?),
+        GatherCols => gather::cols(job, args.matrix(0)?, args.matrix(1)?),
+        GatherAt => gather::at(job, args.matrix(0)?, args.matrix(1)?, args.matrix(2)?),
+        GatherAlong => gather::along(job, args.matrix(0)?, args.matrix(1)?, args.axis(2)?),
+        PutBlock => gather::write_block(job, args.take_all()?, Write::Put),
+        AddBlock => gather::write_block(job, args.take_all()?, Write::Add),
+        PutAt => gather::write_at(job, args.take_all()?, Write::Put),
+        AddAt => gather::write_at(job, args.take_all()?, Write::Add),
+        Compress => select::compress(job, args.matrix(0)?, args.matrix(1)?),
+        Find => select::find(job, args.matrix(0)?),
+        WholeNumbers => make::whole_numbers(job, args.matrix(0)?),
+        OneHot => make::one_hot(job, dtype, args.matrix(0)?, args.size(1)?),
+
+        Sort => order::sort(job, args.matrix(0)?, args.axis(1)?, args.flag(2)?),
+        ArgSort => order::argsort(job, args.matrix(0)?, args.axis(1)?, args.flag(2)?),
+        CumSum => scan::run(job, args.matrix(0)?, args.axis(1)?, Scan::Sum),
+        CumProd => scan::run(job, args.matrix(0)?, args.axis(1)?, Scan::Product),
+        Quantile => {
+            order::quantile(job, args.matrix(0)?, args.float(1)?, args.axis(2)?, args.flag(3)?)
+        }
+        Unique => order::unique(job, args.matrix(0)?),
+        IsIn => order::is_in(job, args.matrix(0)?, args.matrix(1)?),
+        SearchSorted => order::search_sorted(job, args.matrix(0)?, args.matrix(1)?),
+
+        Solve | TrySolve | SolveTriangular | Lstsq | Inv | Pinv | Det | LogDet | Rank | Cond
+        | Expm | Cholesky | TryCholesky | Lu | Qr | Svd | Eigh | Eigvals => {
+            let mut warning = None;
+            let results = linalg::run(job, routine, &args, &mut warning);
+            context.warnings.extend(warning);
+            return results;
+        }
+
+        Seed => {
+            context.random = Stream::seeded(args.int(0)?).0;
+            return Ok(Values::new());
+        }
+        Uniform => stream.uniform(job, dtype, args.shape()?),
+        Normal => stream.normal(job, dtype, args.shape()?),
+        RandInt => stream.integers(job, args.shape()?, args.int(2)?, args.int(3)?),
+        RandPerm => stream.permutation(job, args.size(0)?),
+    }?;
+    context.random = stream.0;
+    Ok(smallvec![result.into()])
+}
+
+/// For what the checker has already ruled out.
+fn require(holds: bool, otherwise: &'static str) -> Result<(), Fault> {
+    if holds { Ok(()) } else { Err(Fault::Malformed(otherwise)) }
 }

@@ -1,0 +1,177 @@
+//! Linear algebra, computed in `f64`. Only faer's low-level functions are called, sequentially:
+//! the others read a global setting, and its own threads would make the rounding vary.
+
+mod expm;
+mod lstsq;
+mod lu;
+mod qr;
+mod solve;
+mod spectrum;
+mod symmetric;
+mod triangular;
+
+use super::job::{Done, Job, PIECE};
+use super::operands::Operands;
+use super::require;
+use super::strided::{Grid, entries};
+use crate::backend::{Fault, Values};
+use crate::ir::Routine;
+use crate::value::{DType, Matrix, Value};
+use faer::dyn_stack::{MemBuffer, StackReq};
+use smallvec::smallvec;
+
+pub fn run(
+    job: Job,
+    routine: Routine,
+    args: &Operands,
+    warning: &mut Option<Fault>,
+) -> Result<Values, Fault> {
+    let a = args.matrix(0)?;
+    // From inside the pool, handing a piece to another thread is cheap.
+    job.threads.run(a.numel() > PIECE / 4, |_| {
+        let mut results = in_f64(job, routine, args, warning)?;
+        for result in &mut results {
+            match result {
+                Value::Matrix(matrix) if a.dtype() == DType::F32 => {
+                    *matrix = job.map(matrix, |entry: f64| entry as f32)?;
+                }
+                Value::Matrix(matrix) if !matrix.is_contiguous() => *matrix = job.copy(matrix)?,
+                _ => {}
+            }
+        }
+        Ok(results)
+    })
+}
+
+fn in_f64(
+    job: Job,
+    routine: Routine,
+    args: &Operands,
+    warning: &mut Option<Fault>,
+) -> Result<Values, Fault> {
+    use Routine::*;
+    let widened = |matrix: &Matrix| match matrix.dtype() {
+        DType::F32 => job.map(matrix, |entry: f32| f64::from(entry)),
+        _ => Ok(matrix.clone()),
+    };
+    let single = args.matrix(0)?.dtype() == DType::F32;
+    let epsilon = if single { f32::EPSILON.into() } else { f64::EPSILON };
+    let a = &widened(args.matrix(0)?)?;
+    let right_side = || {
+        let b = args.matrix(1)?;
+        require(b.rows() == a.rows(), "the two sides of a system differ in rows")?;
+        widened(b)
+    };
+    if !matches!(routine, Lstsq | Pinv | Rank | Cond | Lu | Qr | Svd) {
+        require(a.rows() == a.cols(), "a square matrix is needed")?;
+    }
+    if matches!(routine, Lstsq | Pinv | Rank | Cond | Expm | Cholesky | Svd | Eigh | Eigvals) {
+        require_finite(job, routine, a)?;
+    }
+    let one = |value: Value| smallvec![value];
+    let all = |matrices: &[Matrix]| matrices.iter().cloned().map(Value::from).collect();
+    Ok(match routine {
+        Solve => one(solve::solve(job, a, &right_side()?, epsilon, warning)?.into()),
+        Inv => one(solve::solve(job, a, &identity(job, a.rows())?, epsilon, warning)?.into()),
+        TrySolve => {
+            let b = right_side()?;
+            attempted(job, solve::solve(job, a, &b, epsilon, warning), b.shape())?
+        }
+        SolveTriangular => one(triangular::solve(job, a, &right_side()?, args.flag(2)?)?.into()),
+        Lstsq => one(lstsq::lstsq(job, a, &right_side()?, epsilon)?.into()),
+        Pinv => one(lstsq::pinv(job, a, epsilon)?.into()),
+        Det => one(lu::Lu::new(job, job.copy(a)?)?.det().into()),
+        LogDet => one(lu::Lu::new(job, job.copy(a)?)?.log_det().into()),
+        Rank => one((lstsq::rank(job, a, epsilon)? as i64).into()),
+        Cond => one(spectrum::cond(job, a)?.into()),
+        Expm => one(expm::expm(job, a)?.into()),
+        Cholesky => one(symmetric::cholesky(job, a, epsilon)?.into()),
+        TryCholesky => {
+            let finite = require_finite(job, routine, a);
+            attempted(job, finite.and_then(|()| symmetric::cholesky(job, a, epsilon)), a.shape())?
+        }
+        Lu => all(&lu::Lu::new(job, job.copy(a)?)?.factors(job)?),
+        Qr => {
+            let qr = qr::Qr::new(job, a)?;
+            all(&[qr.q_times(job, &identity(job, qr.r.rows())?)?, qr.r])
+        }
+        Svd => all(&spectrum::svd(job, a, true)?),
+        Eigh => all(&symmetric::eigh(job, a, epsilon)?),
+        Eigvals => all(&spectrum::eigvals(job, a)?),
+        _ => return Err(Fault::Malformed("not a routine of linear algebra")),
+    })
+}
+
+/// False and zeros in place of a fault that the matrix's values caused.
+fn attempted(job: Job, result: Result<Matrix, Fault>, shape: [usize; 2]) -> Result<Values, Fault> {
+    use Fault::*;
+    match result {
+        Err(Singular | Indefinite { .. } | Asymmetric { .. } | NotFinite { .. }) => {
+            Ok(smallvec![false.into(), zeros(job, shape)?.into()])
+        }
+        result => Ok(smallvec![true.into(), result?.into()]),
+    }
+}
+
+fn require_finite(job: Job, routine: Routine, matrix: &Matrix) -> Done {
+    let matrix = job.contiguous(matrix)?;
+    let (all, cols) = (entries::<f64>(&matrix), matrix.cols());
+    match job.first(all.len(), &|mut range| range.find(|&k| !all[k].is_finite()))? {
+        Some(k) => Err(Fault::NotFinite {
+            routine: routine.name(),
+            row: k / cols,
+            col: k % cols,
+            value: all[k],
+        }),
+        None => Ok(()),
+    }
+}
+
+fn zeros(job: Job, shape: [usize; 2]) -> Result<Matrix, Fault> {
+    super::make::zeros(job, DType::F64, shape)
+}
+
+fn identity(job: Job, size: usize) -> Result<Matrix, Fault> {
+    job.tabulate([size, size], |row, col| f64::from(row == col))
+}
+
+/// Zeros laid out column by column, as faer prefers.
+fn column_major_zeros(job: Job, [rows, cols]: [usize; 2]) -> Result<Matrix, Fault> {
+    Ok(zeros(job, [cols, rows])?.transposed())
+}
+
+fn column_major_copy(job: Job, matrix: &Matrix) -> Result<Matrix, Fault> {
+    Ok(job.copy(&matrix.clone().transposed())?.transposed())
+}
+
+/// A contiguous copy of `matrix` with each entry multiplied by `factor(row, col)`.
+fn scaled(
+    job: Job,
+    matrix: &Matrix,
+    factor: impl Fn(usize, usize) -> f64 + Sync,
+) -> Result<Matrix, Fault> {
+    let source = Grid::<f64>::of(matrix);
+    job.tabulate(matrix.shape(), move |row, col| source.at(row, col) * factor(row, col))
+}
+
+/// The power of two that brings `size` into [0.5, 1), as nearly as a normal number can. Scaling by
+/// it rounds nothing. It is 1 for 0, NaN and infinity.
+fn unit_scale(size: f64) -> f64 {
+    if size == 0.0 || !size.is_finite() {
+        return 1.0;
+    }
+    let exponent = (size.abs().to_bits() >> 52).clamp(1, 2044);
+    f64::from_bits((2045 - exponent) << 52)
+}
+
+fn largest(entries: &[f64]) -> f64 {
+    entries.iter().fold(0.0, |largest, entry| entry.abs().max(largest))
+}
+
+fn workspace(job: Job, needed: StackReq) -> Result<MemBuffer, Fault> {
+    let bytes = needed.unaligned_bytes_required() as u128;
+    let what = || "the workspace of this factorisation".to_owned();
+    job.context.memory.check(bytes, what)?;
+    MemBuffer::try_new(needed)
+        .map_err(|_| crate::value::OutOfMemory { what: what(), needed: bytes, available: 0 }.into())
+}
