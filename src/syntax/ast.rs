@@ -217,6 +217,10 @@ pub enum Infix {
 }
 
 impl Expr {
+    pub fn leaf(kind: ExprKind, span: Span) -> Expr {
+        Expr { kind, span, depth: 0 }
+    }
+
     pub fn without_parens(&self) -> &Expr {
         match &self.kind {
             ExprKind::Paren(inner) => inner.without_parens(),
