@@ -27,7 +27,7 @@ pub(super) enum Problem {
 
 /// Content that is malformed or ambiguous.
 #[derive(Debug)]
-pub(super) struct Flaw {
+pub struct Flaw {
     /// Both count from 1, and a column is a field.
     line: Option<usize>,
     column: Option<usize>,

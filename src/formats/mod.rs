@@ -5,6 +5,8 @@ mod npy;
 mod options;
 mod output;
 mod source;
+#[cfg(test)]
+mod tests;
 mod text;
 
 pub use error::FileError;

@@ -1,6 +1,8 @@
 //! NumPy's `.npy` files.
 
 mod header;
+#[cfg(test)]
+mod tests;
 
 pub use header::check_start;
 

@@ -1,47 +1,147 @@
 //! Delimited text.
+//!
+//! The first lines settle the layout. One pass then counts the rows, so that the result is
+//! allocated once, and a second parses blocks of them into it in parallel. Text columns and
+//! doubtful decimal marks take a census of the whole file in between.
 
-use super::error::Problem;
+mod census;
+mod columns;
+mod dialect;
+mod fill;
+mod header;
+mod layout;
+mod number;
+mod records;
+mod table;
+#[cfg(test)]
+mod tests;
+mod window;
+mod write;
+
+pub use window::check_start;
+pub use write::save;
+
+use super::error::{Flaw, Problem};
 use super::options::{Column, Options};
 use super::source::Source;
 use crate::backend::Context;
-use crate::ir::FileOption;
+use crate::ir::FileOption::{self, *};
 use crate::value::{DType, Matrix, Threads};
+use census::Census;
+use fill::{Codes, Plan, fill};
+use number::Notation;
 use std::sync::Arc;
+use table::Table;
 
-pub const READ_OPTIONS: &[FileOption] = &[];
-pub const LEVELS_OPTIONS: &[FileOption] = &[];
-
-pub fn check_start(_: &[u8]) -> Result<(), Problem> {
-    Err(Problem::Unsupported(".csv".into()))
-}
+pub const READ_OPTIONS: &[FileOption] =
+    &[Missing, Header, Skip, Separator, Decimal, FileOption::Column, Text, Coded, Labels];
+pub const LEVELS_OPTIONS: &[FileOption] = &[Missing, Header, Skip, Separator, Decimal];
 
 pub fn load(
-    _: &Source,
-    _: DType,
-    _: &Options,
-    _: &Threads,
-    _: &Context,
+    source: &Source,
+    dtype: DType,
+    options: &Options,
+    threads: &Threads,
+    context: &Context,
 ) -> Result<Matrix, Problem> {
-    Err(Problem::Unsupported(".csv".into()))
+    let coded = options.coded.iter().map(|(column, _)| column);
+    let wanted = names(options.columns.iter().flatten().chain(coded));
+    let table = Table::survey(source, options, &wanted, threads, context)?;
+    let fields = &table.layout.select(options.columns.as_deref())?;
+    let mut codes = vec![None; table.layout.dialect.width];
+    for (column, labels) in &options.coded {
+        codes[table.layout.field(column)?] = Some(numbered(labels));
+    }
+    let uncoded = fields.iter().copied().filter(|&field| codes[field].is_none());
+    let uncoded: Vec<usize> = uncoded.collect();
+
+    // If the whole file parses as its first block does, a census would have agreed.
+    let mut census = Census::take(&table, 1)?;
+    if table.blocks.len() > 1 {
+        if let Some(notation) = foreseen(&table, &census, &uncoded) {
+            match fill(&table, &Plan { fields, codes: &codes, notation }, dtype) {
+                Err(Problem::Content(_)) => {}
+                outcome => return outcome,
+            }
+        }
+        census = Census::take(&table, table.blocks.len())?;
+    }
+
+    let (text, numeric): (Vec<usize>, Vec<usize>) =
+        uncoded.iter().partition(|&&field| census.text(field).is_some());
+    if !text.is_empty() {
+        if !options.codes {
+            return Err(text_columns(&table, &census, &text, &numeric).into());
+        }
+        let labels = census::labels(&table, &text)?;
+        text.iter().for_each(|&field| codes[field] = Some(numbered(&labels[field])));
+    }
+    let notation = notation(&table, &census, &numeric)?;
+    fill(&table, &Plan { fields, codes: &codes, notation }, dtype)
 }
 
 pub fn levels(
-    _: &Source,
-    _: &Column,
-    _: &Options,
-    _: &Threads,
-    _: &Context,
+    source: &Source,
+    column: &Column,
+    options: &Options,
+    threads: &Threads,
+    context: &Context,
 ) -> Result<Vec<Arc<str>>, Problem> {
-    Err(Problem::Unsupported(".csv".into()))
+    let table = Table::survey(source, options, &names([column]), threads, context)?;
+    let field = table.layout.field(column)?;
+    let census = Census::take(&table, table.blocks.len())?;
+    let labels = census::labels(&table, &[field])?.swap_remove(field);
+    if census.text(field).is_none() && !labels.is_empty() {
+        let column = table.layout.spelling(field);
+        return Err(Flaw::new(format!("column {column} holds numbers, not labels"))
+            .help("load it, and `unique` lists its values")
+            .into());
+    }
+    Ok(labels)
 }
 
-pub fn save(
-    _: &mut dyn std::io::Write,
-    _: &Matrix,
-    _: Option<&[Arc<str>]>,
-    _: u8,
-    _: &Threads,
-    _: &Context,
-) -> Result<(), Problem> {
-    Err(Problem::Unsupported(".csv".into()))
+fn names<'a>(columns: impl IntoIterator<Item = &'a Column>) -> Vec<&'a str> {
+    let name =
+        |column: &'a Column| if let Column::Name(name) = column { Some(&**name) } else { None };
+    columns.into_iter().filter_map(name).collect()
+}
+
+fn numbered(labels: &[Arc<str>]) -> Codes {
+    labels.iter().cloned().zip(0..).collect()
+}
+
+fn notation(table: &Table, census: &Census, numeric: &[usize]) -> Result<Notation, Flaw> {
+    match table.options.decimal {
+        Some(decimal) => Ok(Notation { decimal, grouping: true }),
+        None => census.notation(numeric, table.layout.dialect.separator),
+    }
+}
+
+/// The notation, if the first block has no text column and leaves no doubt that a later
+/// number could slip through.
+fn foreseen(table: &Table, opening: &Census, fields: &[usize]) -> Option<Notation> {
+    let settled = table.layout.dialect.separator != b';'
+        || table.options.decimal.is_some()
+        || opening.shows_decimal_mark(fields);
+    let numeric = fields.iter().all(|&field| opening.text(field).is_none());
+    notation(table, opening, fields).ok().filter(|_| settled && numeric)
+}
+
+fn text_columns(table: &Table, census: &Census, text: &[usize], numeric: &[usize]) -> Flaw {
+    let layout = &table.layout;
+    let list = layout.list(text.iter().copied());
+    let subject = match text {
+        [_] => format!("column {list} holds"),
+        _ => format!("columns {list} hold"),
+    };
+    let word = census.text(text[0]).expect("a text column has a word");
+    let leave_out = match numeric {
+        [] => "`columns=` picks columns; if the fields were not split rightly, pass `sep=`".into(),
+        [field] => format!("keep the numbers with `columns=({},)`", layout.spelling(*field)),
+        _ => format!("keep the numbers with `columns=({})`", layout.list(numeric.iter().copied())),
+    };
+    Flaw::new(format!("{subject} text, such as {}", word.shown))
+        .at(word.line, word.field)
+        .help(leave_out)
+        .help(r#"`text="codes"` numbers the sorted labels 0, 1, …, and `na=` marks missing values"#)
 }

@@ -1,0 +1,225 @@
+//! The separator and the number of fields, judged from the first lines.
+
+use super::number::{Kind, is_missing};
+use super::records::{Cell, Cells, Record, SPACES};
+use super::window::Window;
+use crate::diagnostic::counted;
+use crate::formats::Options;
+use crate::formats::error::{Flaw, Problem};
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+const SAMPLE_LINES: usize = 1000;
+/// Wide tables are judged by fewer lines.
+const SAMPLE_BYTES: usize = 1 << 20;
+const FEWEST_LINES: usize = 4;
+
+#[derive(Clone, Copy)]
+pub struct Dialect {
+    pub separator: u8,
+    pub width: usize,
+    /// Whether each row ends in a separator, after its `width` fields.
+    pub trailing: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Blank,
+    Comment,
+    /// Separators and nothing else.
+    Empty,
+    Row,
+}
+
+/// A record of the sample that is neither blank nor a comment.
+pub struct Line<'a> {
+    pub record: Record<'a>,
+    /// Where it starts in the window, and the position and line of what follows it.
+    pub start: usize,
+    pub end: (usize, usize),
+    pub cells: Vec<(Cell<'a>, Kind)>,
+    pub comment_above: Option<&'a [u8]>,
+    pub blank_below: bool,
+}
+
+impl Line<'_> {
+    pub fn numbers(&self) -> usize {
+        self.cells.iter().filter(|(_, kind)| kind.is_number()).count()
+    }
+
+    pub fn has_word(&self) -> bool {
+        self.cells.iter().any(|(_, kind)| *kind == Kind::Word)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.cells.iter().all(|(cell, _)| cell.text.is_empty())
+    }
+
+    pub fn is_quoted(&self) -> bool {
+        self.cells.iter().all(|(cell, _)| cell.quoted)
+    }
+}
+
+/// Widens the window until it holds enough of the table to judge by.
+pub fn read_sample(window: &mut Window) -> Result<(), Problem> {
+    loop {
+        let lines = window.text().split(|byte| b"\r\n".contains(byte));
+        let count = lines.filter(|line| !matches!(line.trim_ascii(), [] | [b'#', ..])).count();
+        let wanted = if window.text().len() < SAMPLE_BYTES { 64 } else { FEWEST_LINES };
+        if window.at_end || count > wanted {
+            return Ok(());
+        }
+        window.grow()?;
+    }
+}
+
+impl Dialect {
+    pub fn detect(window: &Window, given: Option<u8>, options: &Options) -> Self {
+        let trial = |separator| Trial::new(window, separator, options);
+        if let Some(separator) = given {
+            return trial(separator).dialect;
+        }
+        let unquoted_commas_are_decimal =
+            options.decimal == Some(b',') && !window.text().contains(&b'"');
+        let separators = b",|;\t".iter().skip(usize::from(unquoted_commas_are_decimal));
+        let trials: Vec<Trial> = separators.map(|&separator| trial(separator)).collect();
+        // The last of equals wins, so a comma gives way to a separator that fits as well.
+        let best = trials.iter().filter(|trial| trial.splits()).max_by_key(|trial| trial.score());
+        let spaces = trial(SPACES);
+        // Spaces also stand inside cells, so they need more evidence than the others.
+        let aligned = spaces.splits()
+            && spaces.number_bytes > 0
+            && best.is_none_or(|best| {
+                spaces.score() > best.score() && (!spaces.mixed || best.fitting < 2)
+            });
+        if aligned { spaces.dialect } else { best.unwrap_or(&trials[0]).dialect }
+    }
+
+    #[inline]
+    pub fn role(&self, text: &[u8]) -> Role {
+        if text.first().is_some_and(u8::is_ascii_digit) {
+            return Role::Row;
+        }
+        match text.iter().position(|&byte| byte != self.separator && !byte.is_ascii_whitespace()) {
+            None if self.separator != SPACES && text.contains(&self.separator) => Role::Empty,
+            None => Role::Blank,
+            Some(at) if text[at] == b'#' && self.is_comment(text, at) => Role::Comment,
+            Some(_) => Role::Row,
+        }
+    }
+
+    /// Rows start with `#` too: `#N/A,2` and `#ff0000,2` are data.
+    fn is_comment(&self, text: &[u8], hash: usize) -> bool {
+        let mut cells = Cells::new(text, self.separator).map(|cell| cell.text);
+        let Some([b'#', after @ ..]) = cells.next() else { return false };
+        let spreadsheet_error = after == b"N/A"
+            || matches!(after, [b'A'..=b'Z', .., b'!' | b'?'])
+                && !after.iter().any(|byte| byte.is_ascii_lowercase() || *byte == b' ');
+        let is_number = |text: &[u8]| Kind::of(text, &[]).is_number();
+        let set_apart = text.get(hash + 1).is_some_and(|&byte| byte == b' ');
+        let disabled_row = set_apart && (self.separator == SPACES || is_number(after.trim_ascii()));
+        let fits = cells.clone().count() + 1 == self.width + usize::from(self.trailing);
+        let is_value = |text: &[u8]| is_number(text) || !text.is_empty() && is_missing(text, &[]);
+        !spreadsheet_error && (disabled_row || !fits || !cells.any(is_value))
+    }
+
+    /// The lines of the sample, which ends early at a quote that does not close.
+    pub fn lines<'a>(&self, window: &'a Window, options: &Options) -> Vec<Line<'a>> {
+        let mut records = window.records(self.separator);
+        let (mut lines, mut comment_above, mut start) = (Vec::<Line>::new(), None, 0);
+        while lines.len() < SAMPLE_LINES
+            && let Some(Ok(record)) = records.next()
+        {
+            match self.role(record.text) {
+                Role::Blank => lines.last_mut().into_iter().for_each(|l| l.blank_below = true),
+                Role::Comment => comment_above = Some(record.text),
+                Role::Empty | Role::Row => lines.push(Line {
+                    record,
+                    start,
+                    end: (records.position, records.line),
+                    cells: Cells::new(record.text, self.separator)
+                        .map(|cell| (cell, Kind::of(cell.text, &options.missing)))
+                        .collect(),
+                    comment_above: comment_above.take(),
+                    blank_below: false,
+                }),
+            }
+            start = records.position;
+        }
+        lines
+    }
+
+    /// Whether `rest` is what follows the last field of a row.
+    #[inline]
+    pub fn ends_row(&self, mut rest: Cells) -> bool {
+        (!self.trailing || rest.next().is_some_and(|cell| cell.text.is_empty()))
+            && rest.next().is_none()
+    }
+
+    #[cold]
+    pub fn ragged(&self, record: Record) -> Flaw {
+        let found = Cells::new(record.text, self.separator).count();
+        let expected = self.width + usize::from(self.trailing);
+        let row = Cell { text: record.text, quoted: false }.shown();
+        if found == expected {
+            return Flaw::new(format!("the row {row} has a value where the others end"))
+                .at(record.line, self.width)
+                .help("name the last column in a header to keep it");
+        }
+        let fields = counted(found, "field");
+        let flaw = Flaw::new(format!("the row {row} has {fields}, and the table has {expected}"))
+            .at(record.line, found.min(expected));
+        if self.separator == b',' && found > expected {
+            flaw.help(r#"if its commas are decimal marks, pass `decimal=","`"#)
+        } else {
+            let separator = char::from(self.separator).escape_default();
+            flaw.help(format!(r#"if fields are not separated by "{separator}", pass `sep=`"#))
+        }
+    }
+}
+
+/// How well a separator explains the sample.
+struct Trial {
+    dialect: Dialect,
+    /// How many lines have the table's width.
+    fitting: usize,
+    number_bytes: usize,
+    /// Whether one of those lines has both words and numbers.
+    mixed: bool,
+}
+
+impl Trial {
+    fn new(window: &Window, separator: u8, options: &Options) -> Self {
+        let mut lines = Dialect { separator, width: 0, trailing: false }.lines(window, options);
+        lines.retain(|line| !line.is_empty());
+        // Numbers weigh more, so that a long preamble does not outvote a short table.
+        let mut votes = HashMap::new();
+        for (index, line) in lines.iter().enumerate() {
+            let numbers = line.numbers();
+            let weight =
+                1 << (usize::from(numbers > 0) + usize::from(2 * numbers > line.cells.len()));
+            votes.entry(line.cells.len()).or_insert((0, Reverse(index))).0 += weight;
+        }
+        let fields = votes.into_iter().max_by_key(|(_, vote)| *vote).map_or(1, |(count, _)| count);
+        lines.retain(|line| line.cells.len() == fields);
+
+        let ends_bare =
+            |line: &Line| line.cells.last().is_some_and(|(cell, _)| cell.text.is_empty());
+        let trailing = fields > 1 && lines.iter().all(ends_bare);
+        let numbers = lines.iter().flat_map(|line| &line.cells).filter(|(_, k)| k.is_number());
+        Self {
+            dialect: Dialect { separator, width: fields - usize::from(trailing), trailing },
+            fitting: lines.len(),
+            number_bytes: numbers.map(|(cell, _)| cell.text.len()).sum(),
+            mixed: lines.iter().any(|line| line.has_word() && line.numbers() > 0),
+        }
+    }
+
+    fn splits(&self) -> bool {
+        self.dialect.width > 1 || self.dialect.trailing
+    }
+
+    fn score(&self) -> (usize, usize) {
+        (self.fitting, self.number_bytes)
+    }
+}

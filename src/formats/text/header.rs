@@ -1,0 +1,126 @@
+//! Telling a line of column names from a line of data.
+
+use super::dialect::Line;
+use super::number::{Kind, whole};
+use super::records::Cell;
+use crate::formats::error::Flaw;
+
+/// What the table's rows say about the line above them.
+pub struct Judge {
+    /// For each column, whether it is mostly numbers.
+    numeric: Vec<bool>,
+}
+
+impl Judge {
+    /// `lines` are those of the table's width.
+    pub fn new(lines: &[&Line], width: usize) -> Self {
+        let body = || lines.iter().skip(1).skip_while(|line| line.numbers() == 0);
+        let is_numeric = |field: usize| {
+            let numbers = body().filter(|line| line.cells[field].1.is_number()).count();
+            let words = body().filter(|line| line.cells[field].1 == Kind::Word).count();
+            numbers > 0 && numbers >= words
+        };
+        Self { numeric: (0..width).map(is_numeric).collect() }
+    }
+
+    /// The words that stand above numbers, with their fields.
+    fn strays<'a>(&self, line: &Line<'a>) -> Vec<(usize, Cell<'a>)> {
+        let cells = line.cells.iter().enumerate();
+        let strays = cells.filter(|(field, (_, kind))| self.numeric[*field] && *kind == Kind::Word);
+        strays.map(|(field, (cell, _))| (field, *cell)).collect()
+    }
+
+    /// The line most likely to be the header: titles and group names leave cells empty.
+    pub fn candidate(&self, lines: &[&Line]) -> usize {
+        let is_data = |line: &&Line| has_value(line) && self.strays(line).is_empty();
+        let first_data = lines.iter().position(is_data).unwrap_or(lines.len());
+        let filled = |index: usize| {
+            lines[index].cells.iter().skip(1).filter(|(cell, _)| !cell.text.is_empty()).count()
+        };
+        let above_numbers = self.numeric.contains(&true);
+        let best = (0..first_data).filter(|&index| lines[index].has_word()).reduce(|best, next| {
+            let set_apart = above_numbers && lines[best].blank_below;
+            if filled(next) + usize::from(set_apart) > filled(best) { next } else { best }
+        });
+        let padded_title = |index: usize| filled(index) == 0 && self.numeric.len() > 2;
+        match best {
+            Some(best) if !padded_title(best) || first_data == lines.len() => best,
+            _ => first_data.min(lines.len() - 1),
+        }
+    }
+
+    pub fn is_header(&self, line: &Line, below: &[&Line]) -> Result<bool, Flaw> {
+        if has_numbers_for_names(line, below) {
+            return Ok(true);
+        }
+        if !self.numeric.contains(&true) {
+            let recurs = |other: &&Line| {
+                let mut pairs = line.cells.iter().zip(&other.cells);
+                pairs.any(|((own, kind), (cell, _))| *kind == Kind::Word && own.text == cell.text)
+            };
+            return Ok(line.has_word() && !has_value(line) && !below.iter().any(recurs));
+        }
+        let strays = self.strays(line);
+        let Some(&(field, first)) = strays.first() else { return Ok(false) };
+        let holds_first = |other: &&Line| other.cells.iter().any(|(c, _)| c.text == first.text);
+        let is_marker = strays.iter().all(|(_, cell)| cell.text == first.text)
+            && below.iter().filter(|other| other.numbers() > 0).any(holds_first);
+        let names = line.cells.iter().filter(|(cell, kind)| *kind == Kind::Word && is_name(cell));
+        if !is_marker
+            && strays.iter().any(|(_, cell)| is_name(cell))
+            && names.count() > line.numbers()
+        {
+            return Ok(true);
+        }
+        let first = first.shown();
+        Err(Flaw::new(format!("{first} is not a number, and this line could be a header or data"))
+            .at(line.record.line, field)
+            .help("pass `header=true` if the line names the columns")
+            .help(format!("pass `na={first}` if that marks a missing value")))
+    }
+}
+
+/// Whether the line has a number or a missing marker.
+fn has_value(line: &Line) -> bool {
+    line.cells.iter().any(|(cell, kind)| *kind != Kind::Word && !cell.text.is_empty())
+}
+
+/// `6o`, `5%` and `#DIV/0!` are more likely spoilt numbers than names.
+fn is_name(cell: &Cell) -> bool {
+    let text = cell.string();
+    text.contains(char::is_alphabetic)
+        && !text.starts_with(|first: char| first.is_numeric() || "+-−.#<>".contains(first))
+}
+
+/// Whether the cells count up by one from `first`.
+pub fn counts_from<'a>(first: i64, cells: impl Iterator<Item = Cell<'a>>) -> bool {
+    cells.zip(first..).all(|(cell, expected)| cell.text == expected.to_string().as_bytes())
+}
+
+/// Numbers are names when only they are quoted, when they are a run of years above other values,
+/// and when they count the columns beside a pandas index.
+fn has_numbers_for_names(line: &Line, below: &[&Line]) -> bool {
+    let Some(next) = below.first() else { return line.is_quoted() && line.has_word() };
+    let bare_value = |(cell, kind): &(Cell, Kind)| !cell.quoted && *kind != Kind::Word;
+    let quoted = line.is_quoted()
+        && !line.is_empty()
+        && below.iter().all(|row| row.cells.iter().any(bare_value));
+
+    let years = |line: &Line| -> Option<Vec<i64>> {
+        let numbers = line.cells.iter().filter(|(_, kind)| kind.is_number());
+        numbers.map(|(cell, _)| whole(cell.text).filter(|y| (1800..2200).contains(y))).collect()
+    };
+    let rising = |years: Vec<i64>| years.len() > 1 && years.is_sorted_by(|a, b| a < b);
+    let (corner, corner_kind) = line.cells[0];
+    let unnamed = corner.text.is_empty();
+    let yearly = (unnamed || corner_kind == Kind::Word)
+        && years(line).is_some_and(rising)
+        && below.iter().all(|row| row.numbers() == 0 || years(row).is_none());
+
+    let labels = || below.iter().map(|row| row.cells[0]);
+    let indexed = unnamed
+        && line.cells.len() > 1
+        && counts_from(0, line.cells[1..].iter().map(|(cell, _)| *cell))
+        && (next.cells[0].1 == Kind::Word || counts_from(0, labels().map(|(cell, _)| cell)));
+    quoted || yearly || indexed
+}

@@ -1,0 +1,214 @@
+use crate::backend::Context;
+use crate::formats::tests::*;
+use crate::ir::FileOption::*;
+use crate::value::{DType, DType::*, Matrix, Threads, Value};
+use std::path::Path;
+
+#[track_caller]
+fn reads_as(text: &str, dtype: DType, settings: Settings, expected: &str) {
+    let outcome = read_stream(text.as_bytes(), dtype, settings);
+    let outcome = outcome.map(|matrix| show(&matrix)).map_err(|error| error.to_string());
+    assert_eq!(outcome.as_deref(), Ok(expected), "{:?}", &text[..text.len().min(200)]);
+}
+
+#[track_caller]
+fn reads(text: &str, settings: Settings, expected: &str) {
+    reads_as(text, F64, settings, expected);
+}
+
+#[track_caller]
+fn refuses(text: &str, settings: Settings, expected: &str) {
+    assert_refused(read_stream(text.as_bytes(), F64, settings), expected);
+}
+
+#[test]
+fn one_table_in_many_dialects() {
+    let texts = [
+        "1.5,2\n3,4",
+        "\u{feff}a,b\r\n1.5,2\r\n3,4\r\n\r\n",
+        "a;b\r1,5;2\r3;4\r",
+        "a, cm\tb, kg\n1,5\t2\n3\t4\n",
+        "a|b\n1.5|2\n3|4\n",
+        "| a | b |\n|---|---|\n| 1.5 | 2 |\n| 3 | 4 |\n",
+        "  a    b\n-------\n  1.5  2\n\t3 4  \n",
+        "1,5 2\n3 4\n",
+        "a, b\n1.5, 2\n \n3 , 4\n",
+        "\"a\",\"b\"\n\"1,5\",\"2\"\n\"3\",\"4\"\n",
+        "Run 5, Berlin, 2020\n\n# it's, \"odd\na,b\n1.5,2\n# 9,9\n3,4\n",
+        "A short title\n1.5,2\n3,4\n",
+        "Report,\n,\na,b\n1.5,2\n3,4\n,\n,\n",
+        "a,b,\n1.5,2,\n3,4,\n",
+        "a,b\n1.5,2,\n3,4,\n",
+        "a,b,\n1.5,2\n3,4\n",
+        "sep=:\na:b\n1.5:2\n3:4\n",
+        ",a,b\n0,1.5,2\n1,3,4\n",
+        ",0,1\n0,1.5,2\n1,3,4\n",
+        "\"\",\"a\",\"b\"\n\"1\",1.5,2\n\"2\",3,4\n",
+        "\"a\" \"b\"\n\"7\" 1.5 2\n\"9\" 3 4\n",
+        "a\tb\nx\t1.5\t2\ny\t3\t4\n",
+        ",2019,2020\nx,1.5,2\ny,3,4\n",
+        "0.15D+01 +2.\n3e0 .4E1\n",
+    ];
+    texts.iter().for_each(|text| reads(text, &[], "1.5 2; 3 4"));
+    let utf16 = "\u{feff}ä\tb\r\n1.5\t2\r\n".encode_utf16();
+    let little: Vec<u8> = utf16.clone().flat_map(u16::to_le_bytes).collect();
+    let big: Vec<u8> = utf16.flat_map(u16::to_be_bytes).collect();
+    for bytes in [&little[..], &big, b"\xe4,b\n1.5,2"] {
+        assert_eq!(show(&read_stream(bytes, F64, &[(Column, string("ä"))]).unwrap()), "1.5");
+    }
+}
+
+#[test]
+fn missing_cells_and_words_that_are_numbers() {
+    reads(
+        "#N/A,NA,?\n,null,N/A\n,,\nTRUE,false,-Inf",
+        &[],
+        &("NaN NaN NaN; ".repeat(3) + "1 0 -inf"),
+    );
+    reads("a,b\n1,\n2,\n", &[], "1 NaN; 2 NaN");
+    reads("a\n\"\"\n1\n\n", &[], "NaN; 1");
+    reads("1,***\n-999.0,2", &[(Missing, string("***")), (Missing, (-999).into())], "1 NaN; NaN 2");
+    refuses("a\n1\n\n2\n", &[], "line 3 | na=\"\"");
+    reads("a\n1\n\n2\n", &[(Missing, string(""))], "1; NaN; 2");
+}
+
+#[test]
+fn a_dropped_line_is_never_data() {
+    refuses("1,2o,3\n4,5,6\n7,8,9", &[], "line 1, column 2 | \"2o\" | header=true | na=");
+    refuses("6o\n1\n2", &[], "line 1 | 6o");
+    refuses("x,x\n1,2\n3,x\n4,5", &[], "line 1 | na=\"x\"");
+    refuses("1,2\n3,4,5\n6,7,8", &[], "line 1 | 2 fields | skip=1");
+    refuses("x,1\ny,2,3\nz,4,5", &[(Column, 1.into())], "line 1 | 2 fields");
+    refuses("a,b\n#DIV/0!,1\n2,3\n4,5", &[], "line 2, column 1 | #DIV/0!");
+    refuses("a,b\nkg,cm\n1,2\n3,4", &[], "line 2 | \"kg\" | skip=1");
+    reads("c,v\n#ff0000,1\n#00ff00,2", &[(Column, string("v"))], "1; 2");
+    reads("5.1,3,setosa\n4.9,2,virginica", &[(Text, string("codes"))], "5.1 3 0; 4.9 2 1");
+    reads("cat\ndog\ncat", &[(Text, string("codes"))], "0; 1; 0");
+    reads("x,NA\ny,1\nz,2", &[(Column, 1.into())], "NaN; 1; 2");
+}
+
+#[test]
+fn what_is_not_data_is_never_loaded() {
+    reads("land,2019,2020\nx,1,2\ny,3,4", &[(Column, 2.into())], "2; 4");
+    refuses("day,v\nmon,1\ntue,2\nTotal,3", &[(Column, 1.into())], "line 4 | na=\"Total\"");
+    refuses("a,b\n1,5,7\n2,6,8.5", &[], "line 1 | header=true | skip=1");
+    reads("a,b\n1,5,7\n2,6,8.5", &[(Header, true.into())], "5 7; 6 8.5");
+    refuses("%%MatrixMarket matrix\n2 2 1\n1 1 5", &[], "Matrix Market");
+    refuses("1\0,\x002\0\n\0", &[], "UTF-16");
+    refuses("\n# nothing\n", &[], "empty");
+    assert_eq!(read_stream(b"a,b\n", F64, &[]).unwrap().shape(), [0, 2]);
+}
+
+#[test]
+fn options_settle_the_layout() {
+    reads("1,2\n3,4", &[(Header, true.into())], "3 4");
+    reads("# a,b\n1,2\n3,4", &[(Header, true.into()), (Column, string("b"))], "2; 4");
+    reads("a\nb", &[(Header, false.into()), (Text, string("codes"))], "0; 1");
+    reads("\"x\r\n9 9\r1 2\n", &[(Skip, 2.into())], "1 2");
+    reads("1:2", &[(Separator, string(":"))], "1 2");
+    refuses("1,2", &[(Skip, i64::MAX.into())], "skipped");
+}
+
+#[test]
+fn two_readings_are_never_guessed_between() {
+    refuses("a;b\n1,234;5", &[], "line 2, column 1 | \"1,234\" | decimal=");
+    refuses("a;b\n1.234;5", &[], "\"1.234\" | decimal=");
+    refuses("a,b\n\"1,234\",0.5", &[], "\"1,234\" | decimal=");
+    refuses("1,5;2\n2.5;3", &[], "line 2 | \"2.5\" | \"1,5\"");
+    refuses("weight\n70,5\n80,25", &[], "line 2 | sep= | decimal=");
+    reads("weight\n70,5\n80,25", &[(Decimal, string(","))], "70.5; 80.25");
+    reads("weight\n70,5\n80,25", &[(Separator, string(","))], "70 5; 80 25");
+    reads("1,234;5", &[(Decimal, string("."))], "1234 5");
+    reads("1,234;5", &[(Decimal, string(","))], "1.234 5");
+    reads("1,234;0,5", &[(Column, 0.into())], "1.234");
+    reads("1.234,5;2.000", &[], "1234.5 2000");
+    reads("\"1,234.5\",\"2,000\"", &[], "1234.5 2000");
+    refuses("1;2\n1.5;2", &[(Decimal, string(","))], "\"1.5\" | decimal=");
+}
+
+#[test]
+fn malformed_rows_are_located() {
+    refuses("1,2,3\n4,5,6\n7,8\n9,10,11", &[], "line 3, column 3 | \"7,8\" | 2 fields");
+    refuses("a,b\n1,2\n3,4\n5,6o", &[(Text, string("codes"))], "line 4, column 2 | \"6o\"");
+    let first = [(Column, 0.into())];
+    refuses("a,b\n1,\"x\ny\"\n2,z,z\n3,z", &first, "line 4, column 3");
+    refuses("a,b\n1,x\n2,\"y\n3,\"z\n", &first, "line 3 | quote");
+    reads("a,b\n1,5\" pipe\n2,6\" pipe\n", &first, "1; 2");
+}
+
+#[test]
+fn columns_and_labels() {
+    let text = "Age,kind,v\n1,\"b, \"\"c\"\"\",2\n3,a,4\n5,NA,6\n";
+    refuses(text, &[], "column \"kind\" | columns=(\"Age\", \"v\") | text=\"codes\"");
+    reads(text, &[(Column, strings(&["v", "age", "v"]))], "2 1 2; 4 3 4; 6 5 6");
+    reads(text, &[(Text, string("codes"))], "1 1 2; 3 0 4; 5 NaN 6");
+    let coded = |labels| [(Coded, string("kind")), (Labels, strings(labels))];
+    reads(text, &coded(&["b, \"c\"", "z", "a"]), "1 0 2; 3 2 4; 5 NaN 6");
+    refuses(text, &coded(&["b, \"c\""]), "line 3, column 2 | \"a\" | labels");
+    refuses(text, &[(Column, string("kinds"))], "did you mean \"kind\"");
+    refuses(text, &[(Column, 3.into())], "no column 3");
+    refuses("a,a\n1,2", &[(Column, string("a"))], "2 columns are named");
+    reads(",a,b\nx,1,2", &[(Column, 0.into())], "1");
+
+    let levels = |column: Value| {
+        let (threads, context) = (Threads::default(), Context::default());
+        crate::formats::levels(
+            "-",
+            &column,
+            &options(&[]),
+            &mut text.as_bytes(),
+            &threads,
+            &context,
+        )
+    };
+    assert_eq!(levels(string("kind")).unwrap(), ["a".into(), "b, \"c\"".into()]);
+    assert_refused(levels(0.into()), "holds numbers");
+}
+
+#[test]
+fn numbers_are_rounded_once_or_not_at_all() {
+    let exact = "9007199254740993 9007199254740993 -9223372036854775808 1200 0";
+    reads_as(
+        "9007199254740993,9007199254740993.0,-9223372036854775808,1.2e3,0e99",
+        I64,
+        &[],
+        exact,
+    );
+    // Just above a tie between two f32s, on which a detour through f64 would land.
+    reads_as("1.00000005960464477539062501", F32, &[], "1.0000001192092896");
+    let unfit = [("2.5", I32), ("256", U8), ("-1", U8), ("2", Bool), ("inf", I64), ("NA", I32)];
+    let huge = [("9223372036854775808", I64), ("9007199254740993.5", I64), ("1e30", I64)];
+    for (cell, dtype) in unfit.into_iter().chain(huge) {
+        let outcome = read_stream(format!("1,{cell}\n1,1").as_bytes(), dtype, &[]);
+        assert_refused(outcome, &format!("line 1, column 2 | {cell} | {dtype} cannot hold"));
+    }
+}
+
+#[test]
+fn the_whole_file_is_judged_and_not_only_its_start() {
+    let start = "a;b\r\n".to_string() + &"1;2\r\n".repeat(300_000);
+    let last = |end: &str, settings: Settings| {
+        let matrix = read_stream(format!("{start}{end}").as_bytes(), F64, settings).unwrap();
+        (matrix.rows(), matrix.view::<f64>()[[matrix.rows() - 1, 1]])
+    };
+    assert_eq!(last("1;2,5", &[]), (300_001, 2.5));
+    assert_eq!(last(&"1;\"x\ny\"\n".repeat(300_001), &[(Text, string("codes"))]), (600_001, 1.0));
+    refuses(&format!("{start}1;2.500"), &[], "line 300002 | decimal=");
+    refuses(&format!("{start}1;x\n{start}1;y"), &[], "line 300002, column 2 | \"x\"");
+}
+
+#[test]
+fn what_save_writes() {
+    let stdout = Path::new("-");
+    let matrix = Matrix::from_vec(2, 2, vec![1.0, f64::NAN, -f64::INFINITY, -0.0]);
+    let with = |settings: Settings| write(stdout, &matrix, settings).unwrap();
+    assert_eq!(with(&[]), "1,nan\n-inf,-0\n");
+    assert_eq!(
+        with(&[(Name, strings(&["a", "b"])), (Separator, string(";"))]),
+        "a;b\n1;nan\n-inf;-0\n"
+    );
+    let guarded = with(&[(Name, strings(&["a", "=1+1"]))]);
+    assert!(guarded.starts_with("\"a\",\"'=1+1\"\n"));
+    reads(&guarded, &[(Column, string("=1+1"))], "NaN; -0");
+    assert_eq!(write(stdout, &Matrix::from_vec(1, 2, vec![true, false]), &[]).unwrap(), "1,0\n");
+}

@@ -1,0 +1,76 @@
+//! Writing a matrix as text that reads back exactly.
+
+use super::number::Kind;
+use crate::backend::Context;
+use crate::diagnostic::counted;
+use crate::formats::error::Problem;
+use crate::value::{Matrix, Scalar, Threads};
+use rayon::prelude::*;
+use std::io::Write;
+use std::sync::Arc;
+
+/// A spreadsheet runs a cell that starts with one of these.
+pub const FORMULA_STARTS: [char; 4] = ['=', '+', '-', '@'];
+
+const PIECE_ENTRIES: usize = 1 << 13;
+/// How many entries are formatted before any is written.
+const BATCH_ENTRIES: usize = 32 * PIECE_ENTRIES;
+
+pub fn save(
+    out: &mut dyn Write,
+    matrix: &Matrix,
+    names: Option<&[Arc<str>]>,
+    separator: u8,
+    threads: &Threads,
+    context: &Context,
+) -> Result<(), Problem> {
+    let separator = char::from(separator);
+    if let Some(names) = names {
+        if names.len() != matrix.cols() {
+            let (names, cols) = (counted(names.len(), "name"), counted(matrix.cols(), "column"));
+            return Err(Problem::Option(format!("`header=` has {names} for {cols}")));
+        }
+        writeln!(out, "{}", header(names, separator))?;
+    }
+    let len = matrix.numel();
+    for start in (0..len).step_by(BATCH_ENTRIES) {
+        context.interrupt.check()?;
+        let starts = (start..len.min(start + BATCH_ENTRIES)).step_by(PIECE_ENTRIES);
+        let piece = |start| piece(matrix, start, separator);
+        let pieces: Vec<String> = threads.run(len > 4 * PIECE_ENTRIES, |pooled| match pooled {
+            true => Vec::from_iter(starts).into_par_iter().map(piece).collect(),
+            false => starts.map(piece).collect(),
+        });
+        pieces.iter().try_for_each(|piece| out.write_all(piece.as_bytes()))?;
+    }
+    Ok(())
+}
+
+fn piece(matrix: &Matrix, start: usize, separator: char) -> String {
+    let mut text = String::new();
+    for index in start..matrix.numel().min(start + PIECE_ENTRIES) {
+        let (row, col) = (index / matrix.cols(), index % matrix.cols());
+        match matrix.get(row, col) {
+            // Every reader of numbers takes these, and few take `true`.
+            Some(Scalar::Bool(entry)) => text.push(if entry { '1' } else { '0' }),
+            _ => matrix.write_entry(row, col, &mut text),
+        }
+        text.push(if col + 1 == matrix.cols() { '\n' } else { separator });
+    }
+    text
+}
+
+/// One odd name has them all quoted, which is what marks a line such as `"1","2"` as a header.
+fn header(names: &[Arc<str>], separator: char) -> String {
+    let is_plain = |name: &Arc<str>| {
+        name.starts_with(char::is_alphabetic)
+            && name.chars().all(|c| c != separator && (c.is_alphanumeric() || "_. ".contains(c)))
+            && Kind::of(name.trim().as_bytes(), &[]) == Kind::Word
+    };
+    let quote = !names.iter().all(is_plain);
+    let cell = |name: &Arc<str>| {
+        let guard = if name.trim_start().starts_with(FORMULA_STARTS) { "'" } else { "" };
+        if quote { format!("\"{guard}{}\"", name.replace('"', "\"\"")) } else { name.to_string() }
+    };
+    names.iter().map(cell).collect::<Vec<_>>().join(&separator.to_string())
+}
