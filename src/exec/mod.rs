@@ -1,1 +1,68 @@
-//! The register machine that runs an instruction list.
+//! The register machine that runs an optimised program.
+//!
+//! Each function becomes flat steps over two register files: unboxed scalars, and everything else.
+//! `steps` runs the simple ones in a tight loop that cannot fail. Whatever it cannot finish, an
+//! overflow as much as a matrix product, it leaves to `machine`, which runs the instruction in full.
+
+mod code;
+mod compile;
+mod containers;
+mod machine;
+mod matrices;
+mod operate;
+mod outside;
+mod profile;
+mod registers;
+mod steps;
+#[cfg(test)]
+mod tests;
+
+pub use profile::{Cost, Profile};
+
+use crate::backend::{Backend, Context};
+use crate::diagnostic::{Diagnostic, Sources};
+use crate::ir::Program;
+use crate::value::{Threads, Value};
+use std::io::{Read, Write};
+use std::time::Instant;
+
+pub const MAX_CALL_DEPTH: usize = 100_000;
+
+/// A program ready to run, any number of times and from any thread.
+pub struct Plan {
+    functions: Vec<code::Function>,
+    kernels: matrices::Kernels,
+}
+
+/// What a run may use of the world.
+pub struct Host<'a> {
+    pub backend: &'a dyn Backend,
+    pub context: &'a mut Context,
+    pub threads: &'a Threads,
+    pub sources: &'a Sources,
+    pub stdin: &'a mut dyn Read,
+    pub stdout: &'a mut dyn Write,
+    /// Called at most once a run for each place in the user's source.
+    pub warn: &'a mut dyn FnMut(Diagnostic),
+    /// What `Clock` counts from.
+    pub start: Instant,
+    pub profile: Option<&'a mut Profile>,
+    /// Set when the run failed because nothing reads `stdout` any more.
+    pub broken_pipe: bool,
+}
+
+impl Plan {
+    /// The program must verify. Elementwise, aggregate and update work on matrices fails when
+    /// it is reached, unless the optimiser has made it a `Kernel`.
+    pub fn new(program: &Program) -> Plan {
+        let compile = |function| compile::function(function, program);
+        Plan {
+            functions: program.functions.iter().map(compile).collect(),
+            kernels: matrices::Kernels::new(),
+        }
+    }
+
+    pub fn run(&self, args: Vec<Value>, host: &mut Host) -> Result<Vec<Value>, Diagnostic> {
+        machine::Machine::new(self, args, host).run()
+    }
+}

@@ -1,0 +1,115 @@
+//! Lists and packs.
+
+use super::code::from_bits;
+use super::machine::{Machine, Outcome, malformed};
+use crate::backend::Values;
+use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::ir::deeper;
+use crate::value::{List, Scalar, Value};
+use smallvec::smallvec;
+use std::mem::{replace, take};
+
+impl Machine<'_, '_> {
+    pub fn collect(&mut self) -> Outcome<Value> {
+        let mut items = Vec::with_capacity(self.args.len());
+        for index in 0..self.args.len() {
+            items.push(self.new_item(index)?);
+        }
+        Ok(Value::List(List::new(items)))
+    }
+
+    pub fn append(&mut self) -> Outcome<Value> {
+        let (mut list, item) = (self.list(0)?, self.new_item(1)?);
+        self.check_items(list.items().len() + 1)?;
+        list.items_mut().push(item);
+        Ok(Value::List(list))
+    }
+
+    pub fn pop(&mut self) -> Outcome<Values> {
+        let mut list = self.list(0)?;
+        let Some(item) = list.items_mut().pop() else { return malformed("the list is empty") };
+        Ok(smallvec![Value::List(list), item])
+    }
+
+    pub fn item(&mut self) -> Outcome<Value> {
+        let list = self.list(0)?;
+        Ok(list.items()[item_position(&list, self.int(1)?)?].clone())
+    }
+
+    pub fn swap(&mut self) -> Outcome<Values> {
+        let (mut list, new) = (self.list(0)?, self.new_item(2)?);
+        let position = item_position(&list, self.int(1)?)?;
+        let old = replace(&mut list.items_mut()[position], new);
+        Ok(smallvec![Value::List(list), old])
+    }
+
+    /// `made` counts the items made so far: lists that share an item each get their own copy.
+    pub fn zeros_like(&self, value: &Value, made: &mut usize) -> Outcome<Value> {
+        Ok(match value {
+            Value::Scalar(scalar) => Value::Scalar(from_bits(0, scalar.dtype())),
+            Value::Matrix(matrix) => {
+                self.fill(matrix.dtype(), Scalar::Int(0), matrix.shape())?.into()
+            }
+            Value::List(list) => {
+                self.count_items(list, made)?;
+                let items = list.items().iter().map(|item| self.zeros_like(item, made));
+                Value::List(List::new(deeper(|| items.collect::<Outcome<_>>())?))
+            }
+            Value::Str(_) | Value::Empty => value.clone(),
+        })
+    }
+
+    pub fn accumulate(&mut self, a: Value, b: Value, made: &mut usize) -> Outcome<Value> {
+        Ok(match (a, b) {
+            (a, b) if is_placeholder(&b) => a,
+            (a, b) if is_placeholder(&a) => b,
+            (Value::Scalar(Scalar::Float(a)), Value::Scalar(Scalar::Float(b))) => (a + b).into(),
+            (Value::Matrix(a), Value::Matrix(b)) if a.dtype() == b.dtype() => {
+                if a.dtype().is_float() { self.add(a, b)? } else { a }.into()
+            }
+            (Value::List(mut a), Value::List(mut b)) if a.items().len() == b.items().len() => {
+                self.count_items(&a, made)?;
+                for (total, more) in a.items_mut().iter_mut().zip(take(b.items_mut())) {
+                    *total = deeper(|| self.accumulate(take(total), more, made))?;
+                }
+                Value::List(a)
+            }
+            (a @ (Value::Str(_) | Value::Scalar(Scalar::Bool(_) | Scalar::Int(_))), _) => a,
+            _ => return malformed("the values to add differ in structure"),
+        })
+    }
+
+    fn new_item(&mut self, index: usize) -> Outcome<Value> {
+        let value = self.take(index);
+        self.for_storage(value)
+    }
+
+    fn count_items(&self, list: &List, made: &mut usize) -> Outcome {
+        self.host.context.interrupt.check()?;
+        *made += list.items().len();
+        self.check_items(*made)
+    }
+
+    fn check_items(&self, count: usize) -> Outcome {
+        let what = || format!("a list of {}", counted(count, "item"));
+        self.check_memory(count * size_of::<Value>(), what)
+    }
+}
+
+fn is_placeholder(value: &Value) -> bool {
+    match value {
+        Value::Matrix(matrix) => matrix.shape() == [0, 0],
+        Value::List(list) => list.items().is_empty(),
+        _ => false,
+    }
+}
+
+fn item_position(list: &List, index: i64) -> Outcome<usize> {
+    let len = list.items().len();
+    usize::try_from(index).ok().filter(|&position| position < len).ok_or_else(|| {
+        let message =
+            format!("index {index} is out of range: this list has {}", counted(len, "item"));
+        let error = Diagnostic::error(Code::OutOfRange, message);
+        if len > 0 && index == len as i64 { error.help("indices start at 0") } else { error }
+    })
+}

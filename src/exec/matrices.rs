@@ -1,0 +1,201 @@
+//! Views, and the choice of what to copy when a shared buffer is written.
+
+use super::machine::{Machine, Outcome, malformed};
+use super::profile::Meter;
+use crate::backend::Fault;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::ir::{Kernel, Node, NodeOp, Output};
+use crate::ops::BinaryOp;
+use crate::value::{DType, Matrix, Memory, Range, Scalar, Value};
+use smallvec::SmallVec;
+
+/// A buffer with fewer entries is cheaper to copy whole than to protect from being copied.
+const FEW_ENTRIES: usize = 64;
+
+/// The kernels that the executor launches on its own behalf, by element type.
+pub struct Kernels {
+    copy: [Kernel; DType::ALL.len()],
+    add: [Kernel; DType::ALL.len()],
+}
+
+impl Kernels {
+    pub fn new() -> Self {
+        let store = |ops: &[NodeOp]| {
+            DType::ALL.map(|dtype| Kernel {
+                nodes: ops.iter().map(|&op| Node { dtype, op }).collect(),
+                outputs: vec![Output::Store { node: ops.len() - 1 }],
+                ..Kernel::default()
+            })
+        };
+        let (a, b) = (NodeOp::Input(0), NodeOp::Input(1));
+        Self { copy: store(&[a]), add: store(&[a, b, NodeOp::Binary(BinaryOp::Add, 0, 1)]) }
+    }
+}
+
+impl Machine<'_, '_> {
+    pub fn count_launch(&mut self) {
+        self.meter.iter_mut().for_each(Meter::count_launch);
+    }
+
+    fn store(&mut self, kernel: &Kernel, args: &mut [Value]) -> Outcome<Matrix> {
+        self.count_launch();
+        match self.host.backend.kernel(kernel, args, self.host.context)?.pop() {
+            Some(Value::Matrix(matrix)) => Ok(matrix),
+            _ => malformed("a store gave no matrix"),
+        }
+    }
+
+    /// The same entries, contiguous and writable.
+    fn materialize(&mut self, matrix: Matrix) -> Outcome<Matrix> {
+        // A second holder keeps the backend from handing back this buffer in this layout.
+        self.store(&self.plan.kernels.copy[matrix.dtype() as usize], &mut [matrix.clone().into()])
+    }
+
+    /// Both must have one float type.
+    pub fn add(&mut self, a: Matrix, b: Matrix) -> Outcome<Matrix> {
+        let is_zeros = |matrix: &Matrix| {
+            matrix.get(0, 0) == Some(Scalar::Float(0.0)) && stored_part(matrix).numel() == 1
+        };
+        if a.shape() != b.shape() {
+            malformed("the matrices to add differ in shape")
+        } else if is_zeros(&b) {
+            Ok(a)
+        } else if is_zeros(&a) {
+            Ok(b)
+        } else {
+            self.store(&self.plan.kernels.add[a.dtype() as usize], &mut [a.into(), b.into()])
+        }
+    }
+
+    /// Operands 1 and 2.
+    pub fn shape(&self) -> Outcome<[usize; 2]> {
+        let (rows, cols) = (self.int(1)?, self.int(2)?);
+        let shape = usize::try_from(rows).and_then(|rows| Ok([rows, cols.try_into()?]));
+        shape.map_err(|_| {
+            let message = format!("a matrix cannot be {rows}×{cols}: a size is negative");
+            Diagnostic::error(Code::BadValue, message)
+        })
+    }
+
+    pub fn reshape(&mut self, matrix: Matrix, shape: [usize; 2], by_row: bool) -> Outcome<Matrix> {
+        let [rows, cols] = shape;
+        if rows.checked_mul(cols) != Some(matrix.numel()) {
+            let [old_rows, old_cols] = matrix.shape();
+            let message = format!("a {old_rows}×{old_cols} matrix cannot become {rows}×{cols}");
+            return Err(Diagnostic::error(Code::Reshape, message));
+        }
+        if !by_row {
+            return Ok(self.reshape(matrix.transposed(), [cols, rows], true)?.transposed());
+        }
+        if matrix.shape() == shape {
+            return Ok(matrix);
+        }
+        if matrix.rows().min(matrix.cols()) == 1 && matrix.shape() == [cols, rows] {
+            return Ok(matrix.transposed());
+        }
+        if matrix.is_broadcast() && stored_part(&matrix).numel() == 1 {
+            return self.broadcast(stored_part(&matrix), shape, [true; 2]);
+        }
+        let matrix = if matrix.is_contiguous() { matrix } else { self.materialize(matrix)? };
+        matrix.reshaped(rows, cols).or_else(|_| malformed("a stored matrix is not contiguous"))
+    }
+
+    pub fn broadcast(
+        &self,
+        matrix: Matrix,
+        shape: [usize; 2],
+        grows: [bool; 2],
+    ) -> Outcome<Matrix> {
+        if matrix.shape() != [0, 1].map(|axis| if grows[axis] { 1 } else { shape[axis] }) {
+            return malformed("a matrix does not have the shape to be broadcast");
+        }
+        let ([rows, cols], dtype) = (shape, matrix.dtype());
+        if let Some(view) = matrix.broadcast(rows, cols) {
+            return Ok(view);
+        }
+        self.host.context.memory.check_matrix(dtype, rows, cols).map_err(Fault::from)?;
+        malformed("a matrix has more entries than can be counted")
+    }
+
+    pub fn fill(&self, dtype: DType, entry: Scalar, shape: [usize; 2]) -> Outcome<Matrix> {
+        let mut one = self.host.context.memory.matrix(dtype, 1, 1).map_err(Fault::from)?;
+        one.set(0, 0, entry);
+        self.broadcast(one, shape, [true; 2])
+    }
+
+    pub fn set(&mut self) -> Outcome<Matrix> {
+        self.detach_small_views(0)?;
+        let (matrix, entry) = (self.matrix(0)?, self.scalar(3)?);
+        let [row, col] = entry_position(&matrix, [self.int(1)?, self.int(2)?])?;
+        let mut matrix = if matrix.is_writable() { matrix } else { self.materialize(matrix)? };
+        match matrix.set(row, col, entry) {
+            Some(()) => Ok(matrix),
+            None => malformed("a stored matrix is not writable"),
+        }
+    }
+
+    /// Makes operand `target` the only holder of its buffer, when the other holders are views
+    /// that together are much cheaper to copy than it is.
+    pub fn detach_small_views(&mut self, target: usize) -> Outcome {
+        let worthwhile = |base: &Matrix| {
+            base.holders() > 1 && base.numel() >= FEW_ENTRIES && !base.is_broadcast()
+        };
+        if !matches!(&self.args[target], Value::Matrix(base) if worthwhile(base)) {
+            return Ok(());
+        }
+        let (base, memory) = (self.matrix(target)?, self.host.context.memory.clone());
+        let others = base.holders() - 1;
+        // The search never costs more than the copy that it may save.
+        let views = self.live_values().take(base.numel()).filter_map(|value| match value {
+            Value::Matrix(view) if view.shares_buffer(&base) => Some(view),
+            _ => None,
+        });
+        let views: SmallVec<[&mut Matrix; 4]> = views.take(others).collect();
+        let entries: usize = views.iter().map(|view| stored_part(view).numel()).sum();
+        let detach = views.len() == others && entries <= base.numel() / 2;
+        for view in views.into_iter().filter(|_| detach) {
+            compact(view, &memory)?;
+        }
+        self.args[target] = base.into();
+        Ok(())
+    }
+
+    /// Prepares a value for a list or pack, where no writer would find it and where it may outlive
+    /// the rest of its buffer.
+    pub fn for_storage(&self, mut value: Value) -> Outcome<Value> {
+        if let Value::Matrix(view) = &mut value
+            && view.buffer_len() >= FEW_ENTRIES
+            && stored_part(view).numel() <= view.buffer_len() / 4
+        {
+            compact(view, &self.host.context.memory)?;
+        }
+        Ok(value)
+    }
+}
+
+/// The view without the repeats that broadcasting added.
+fn stored_part(view: &Matrix) -> Matrix {
+    let [rows, cols] = [0, 1].map(|axis| {
+        let size = view.shape()[axis];
+        Range::new(0, if view.strides()[axis] == 0 { size.min(1) } else { size })
+    });
+    view.clone().slice(rows, cols)
+}
+
+/// Gives a view a buffer of its own.
+fn compact(view: &mut Matrix, memory: &Memory) -> Result<(), Fault> {
+    if let Some(copy) = stored_part(view).copy(memory)?.broadcast(view.rows(), view.cols()) {
+        *view = copy;
+    }
+    Ok(())
+}
+
+pub fn entry_position(matrix: &Matrix, indices: [i64; 2]) -> Result<[usize; 2], Fault> {
+    let shape = matrix.shape();
+    let along = |axis: usize| {
+        let index = indices[axis];
+        let position = usize::try_from(index).ok().filter(|&position| position < shape[axis]);
+        position.ok_or(Fault::Index { index, axis, shape })
+    };
+    Ok([along(0)?, along(1)?])
+}

@@ -1,0 +1,167 @@
+//! Runs one instruction in full, on boxed operands.
+
+use super::code::Operation;
+use super::machine::{Machine, Outcome, malformed};
+use super::matrices::entry_position;
+use crate::backend::{Fault, Values, region};
+use crate::ir::{Op, Output, Routine};
+use crate::ops::{BinaryOp, scalar};
+use crate::value::{DType, List, Matrix, Scalar, Value};
+use smallvec::smallvec;
+use std::mem::take;
+use std::sync::Arc;
+
+const WRONG_OPERAND: &str = "an operand has the wrong type";
+const NOT_LOWERED: &str = "this work reached the executor without being optimised";
+
+impl Machine<'_, '_> {
+    /// Replaces the operands in `args` with the results.
+    pub fn operate(&mut self, operation: &Operation) -> Outcome {
+        let last = operation.results.last();
+        let results = self.results(&operation.op, last.and_then(|place| place.kind.dtype()))?;
+        self.args.clear();
+        self.args.extend(results);
+        Ok(())
+    }
+
+    /// `dtype` is the element type of the last result.
+    fn results(&mut self, op: &Op, dtype: Option<DType>) -> Outcome<Values> {
+        let dtype = dtype.unwrap_or(DType::F64);
+        let result = match op {
+            Op::Kernel(kernel) => {
+                for output in &kernel.outputs {
+                    if let Output::Update { target, .. } = *output {
+                        self.detach_small_views(target)?;
+                    }
+                }
+                self.count_launch();
+                return Ok(self.host.backend.kernel(kernel, &mut self.args, self.host.context)?);
+            }
+            Op::Routine(routine) => {
+                use Routine::*;
+                if let PutBlock | AddBlock | PutAt | AddAt | JoinRows | JoinCols = routine {
+                    self.detach_small_views(0)?;
+                }
+                let context = &mut *self.host.context;
+                return Ok(self.host.backend.routine(*routine, dtype, &mut self.args, context)?);
+            }
+
+            Op::Unary(_) | Op::Binary(_) | Op::Select | Op::Cast => self.elementwise(op, dtype)?,
+            Op::Reshape { by_row } => {
+                let (matrix, shape) = (self.matrix(0)?, self.shape()?);
+                self.reshape(matrix, shape, *by_row)?.into()
+            }
+            Op::Transpose => self.matrix(0)?.transposed().into(),
+            Op::Broadcast { rows, cols } => {
+                let (matrix, shape) = (self.matrix(0)?, self.shape()?);
+                self.broadcast(matrix, shape, [*rows, *cols])?.into()
+            }
+            Op::Fill => {
+                let [rows, cols] = self.shape()?;
+                self.host.context.memory.check_matrix(dtype, rows, cols).map_err(Fault::from)?;
+                self.fill(dtype, self.scalar(0)?, [rows, cols])?.into()
+            }
+            Op::Slice => {
+                let matrix = self.matrix(0)?;
+                let [rows, cols] = region(matrix.shape(), &self.args[1..])?;
+                matrix.slice(rows, cols).into()
+            }
+            Op::Get => {
+                let matrix = self.matrix(0)?;
+                let [row, col] = entry_position(&matrix, [self.int(1)?, self.int(2)?])?;
+                matrix.get(row, col).map_or(Value::Empty, Value::Scalar)
+            }
+            Op::Set => self.set()?.into(),
+
+            Op::List | Op::Pack => self.collect()?,
+            Op::Append => self.append()?,
+            Op::Pop => return self.pop(),
+            Op::Item => self.item()?,
+            Op::Swap => return self.swap(),
+            Op::Unpack => return Ok(take(self.list(0)?.items_mut()).into()),
+            Op::ZerosLike => {
+                let value = self.take(0);
+                self.zeros_like(&value, &mut 0)?
+            }
+            Op::Accumulate => {
+                let (a, b) = (self.take(0), self.take(1));
+                self.accumulate(a, b, &mut 0)?
+            }
+
+            Op::Format(Some(format)) => Value::Str(format.apply(&self.args[0]).into()),
+            Op::Format(None) => match self.take(0) {
+                text @ Value::Str(_) => text,
+                other => Value::Str(other.to_string().into()),
+            },
+            Op::Concat => self.concat()?,
+            Op::Print => return self.print().map(|()| Values::new()),
+            Op::Clock => self.host.start.elapsed().as_secs_f64().into(),
+            Op::Load(options) => self.load(options, dtype)?,
+            Op::Save(options) => return self.save(options).map(|()| Values::new()),
+            Op::Levels(options) => self.levels(options)?,
+            Op::Require(failure) => return Err(self.with_values(failure)),
+
+            Op::Aggregate(..) | Op::Update(_) | Op::Forward(_) | Op::Backward(_) => {
+                return malformed(NOT_LOWERED);
+            }
+            // Their steps always finish.
+            Op::Scalar(_)
+            | Op::Str(_)
+            | Op::Matrix(_)
+            | Op::Placeholder
+            | Op::Dim(_)
+            | Op::Len
+            | Op::If
+            | Op::Loop
+            | Op::Call(_)
+            | Op::StopGrad => return malformed(WRONG_OPERAND),
+        };
+        Ok(smallvec![result])
+    }
+
+    fn elementwise(&mut self, op: &Op, dtype: DType) -> Outcome<Value> {
+        use Value::{Scalar as S, Str};
+        Ok(S(match (op, &self.args[..]) {
+            (Op::Unary(op), &[S(x)]) => scalar::unary(*op, x)?,
+            (Op::Binary(op), &[S(a), S(b)]) => scalar::binary(*op, a, b)?,
+            (Op::Binary(BinaryOp::Add), [Str(_), Str(_)]) => return self.concat(),
+            (Op::Binary(op), [Str(a), Str(b)]) => {
+                scalar::binary(*op, Scalar::Int(a.cmp(b) as i64), Scalar::Int(0))?
+            }
+            (Op::Cast, &[S(x)]) => scalar::cast(x, dtype)?,
+            (Op::Select, &[S(Scalar::Bool(first)), S(a), S(b)]) => {
+                scalar::cast(if first { a } else { b }, dtype)?
+            }
+            _ => return malformed(NOT_LOWERED),
+        }))
+    }
+
+    pub fn take(&mut self, index: usize) -> Value {
+        take(&mut self.args[index])
+    }
+
+    pub fn matrix(&mut self, index: usize) -> Outcome<Matrix> {
+        let Value::Matrix(matrix) = self.take(index) else { return malformed(WRONG_OPERAND) };
+        Ok(matrix)
+    }
+
+    pub fn list(&mut self, index: usize) -> Outcome<List> {
+        let Value::List(list) = self.take(index) else { return malformed(WRONG_OPERAND) };
+        Ok(list)
+    }
+
+    pub fn string(&mut self, index: usize) -> Outcome<Arc<str>> {
+        let Value::Str(text) = self.take(index) else { return malformed(WRONG_OPERAND) };
+        Ok(text)
+    }
+
+    pub fn scalar(&self, index: usize) -> Outcome<Scalar> {
+        let Value::Scalar(scalar) = self.args[index] else { return malformed(WRONG_OPERAND) };
+        Ok(scalar)
+    }
+
+    pub fn int(&self, index: usize) -> Outcome<i64> {
+        let Scalar::Int(value) = self.scalar(index)? else { return malformed(WRONG_OPERAND) };
+        Ok(value)
+    }
+}

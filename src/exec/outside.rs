@@ -1,0 +1,79 @@
+//! Text, output and files.
+
+use super::machine::{Machine, Outcome};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::formats::{self, Options};
+use crate::ir::FileOption;
+use crate::value::{Bytes, DType, List, Value};
+use std::io::ErrorKind;
+
+impl Machine<'_, '_> {
+    pub fn concat(&self) -> Outcome<Value> {
+        let pieces =
+            self.args.iter().map(|piece| if let Value::Str(text) = piece { text } else { "" });
+        let len: usize = pieces.clone().map(str::len).sum();
+        // The pieces stay until the whole is made.
+        self.check_memory(len + len / 2, || format!("making a string of {}", Bytes(len as u128)))?;
+        let mut text = String::with_capacity(len);
+        text.extend(pieces);
+        Ok(Value::Str(text.into()))
+    }
+
+    pub fn print(&mut self) -> Outcome {
+        let text = self.string(0)?;
+        writeln!(self.host.stdout, "{text}").map_err(|error| {
+            self.host.broken_pipe = error.kind() == ErrorKind::BrokenPipe;
+            Diagnostic::error(Code::File, format!("cannot write standard output: {error}"))
+        })
+    }
+
+    pub fn load(&mut self, names: &[FileOption], dtype: DType) -> Outcome<Value> {
+        let (path, options) = (self.string(0)?, self.options(names)?);
+        let host = &mut *self.host;
+        Ok(formats::load(&path, dtype, &options, host.stdin, host.threads, host.context)?.into())
+    }
+
+    pub fn levels(&mut self, names: &[FileOption]) -> Outcome<Value> {
+        let (path, column, options) = (self.string(0)?, self.take(1), self.options(names)?);
+        let host = &mut *self.host;
+        let labels =
+            formats::levels(&path, &column, &options, host.stdin, host.threads, host.context)?;
+        Ok(Value::List(List::new(labels.into_iter().map(Value::Str).collect())))
+    }
+
+    pub fn save(&mut self, names: &[FileOption]) -> Outcome {
+        let (path, matrix, options) = (self.string(0)?, self.matrix(1)?, self.options(names)?);
+        let host = &mut *self.host;
+        let saved =
+            formats::save(&path, &matrix, &options, host.stdout, host.threads, host.context);
+        saved.map_err(|error| {
+            host.broken_pipe = &*path == "-" && error.is_broken_pipe();
+            error.into()
+        })
+    }
+
+    fn options(&self, names: &[FileOption]) -> Outcome<Options> {
+        let mut options = Options::default();
+        for (name, value) in names.iter().zip(&self.args[self.args.len() - names.len()..]) {
+            options.set(*name, value)?;
+        }
+        Ok(options)
+    }
+
+    /// A failed requirement, with its operands in place of `⟦0⟧`, `⟦1⟧`, ….
+    pub fn with_values(&self, failure: &Diagnostic) -> Diagnostic {
+        let substitute = |piece: &str| {
+            let (number, rest) = piece.split_once('⟧')?;
+            let value = self.args[1..].get(number.parse::<usize>().ok()?)?;
+            Some(format!("{value}{rest}"))
+        };
+        failure.clone().map_text(|text| {
+            let mut pieces = text.split('⟦');
+            let mut text = pieces.next().unwrap_or_default().to_string();
+            text.extend(
+                pieces.map(|piece| substitute(piece).unwrap_or_else(|| format!("⟦{piece}"))),
+            );
+            text
+        })
+    }
+}
