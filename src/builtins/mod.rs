@@ -1,8 +1,40 @@
 //! The table of built-in functions. The checker, `mx doc` and the reference page all read it.
 
-mod signature;
+/// Declares a file's `TABLE`: for each function its help, then `signature => rule, example;`.
+macro_rules! table {
+    ($($(#[doc = $help:literal])+ $signature:literal => $rule:expr, $example:literal;)*) => {
+        pub const TABLE: &[super::Builtin] = &[$(super::Builtin {
+            signature: $signature,
+            help: concat!($($help),+).trim_ascii_start(),
+            example: $example,
+            rule: $rule,
+        }),*];
+    };
+}
 
-use crate::emit::{Argument, Builder, Checked, Derived, Val};
+mod aggregate;
+mod along;
+mod containers;
+mod convert;
+mod derivatives;
+mod elementwise;
+mod files;
+mod foreign;
+mod habits;
+mod linalg;
+mod make;
+mod manual;
+mod operands;
+mod script;
+mod select;
+mod shape;
+mod signature;
+mod vectors;
+
+pub use foreign::foreign_spelling;
+pub use manual::reference;
+
+use crate::emit::{Builder, Checked, Derived, Val};
 
 pub struct Builtin {
     /// As the manual shows it, such as `zeros(rows, cols, *, dtype=f64)`. Parameters after `*` go
@@ -21,6 +53,8 @@ pub enum Rule {
     /// These call a function of the script's, which only the checker can do.
     Map,
     Derive(Derived),
+    /// Written in mx: the function of this name in `stdlib/prelude.mx`.
+    Source,
 }
 
 /// The arguments of a call, with defaults filled in.
@@ -47,7 +81,21 @@ impl std::ops::Index<&str> for Call {
 }
 
 /// Each section of the reference page, with its functions.
-pub const GROUPS: &[(&str, &[Builtin])] = &[];
+pub const GROUPS: &[(&str, &[Builtin])] = &[
+    ("Making matrices", make::TABLE),
+    ("Shapes", shape::TABLE),
+    ("Conversions", convert::TABLE),
+    ("Elementwise", elementwise::TABLE),
+    ("Aggregates", aggregate::TABLE),
+    ("Norms and closeness", vectors::TABLE),
+    ("Along an axis", along::TABLE),
+    ("Selecting", select::TABLE),
+    ("Linear algebra", linalg::TABLE),
+    ("Containers", containers::TABLE),
+    ("Derivatives", derivatives::TABLE),
+    ("Files", files::TABLE),
+    ("The script", script::TABLE),
+];
 
 pub fn all() -> impl Iterator<Item = &'static Builtin> {
     GROUPS.iter().flat_map(|(_, group)| *group)
@@ -57,9 +105,4 @@ pub fn find(name: &str) -> Option<&'static Builtin> {
     all().find(|builtin| {
         builtin.signature.strip_prefix(name).is_some_and(|rest| rest.starts_with('('))
     })
-}
-
-/// How mx spells what NumPy or MATLAB calls `name`.
-pub fn foreign_spelling(_name: &str) -> Option<&'static str> {
-    None
 }

@@ -1,6 +1,6 @@
 //! Reads a built-in's parameters from its signature, and binds a call to them.
 
-use super::{Builtin, Call};
+use super::{Builtin, Call, habits};
 use crate::emit::{Argument, Builder, Checked, Parameter, Ty, Val};
 use crate::value::DType;
 
@@ -39,6 +39,7 @@ impl Builtin {
             parameters.remove(0);
         }
         let specs: Vec<_> = parameters.iter().map(|(parameter, _)| *parameter).collect();
+        habits::catch(b, call.name, &specs, args)?;
         let matched = b.match_arguments(call.name, self.signature, &specs, args)?;
         for ((parameter, default), index) in parameters.into_iter().zip(matched) {
             let val = index

@@ -4,6 +4,7 @@ mod coefficients;
 pub mod elementwise;
 mod names;
 mod number;
+mod range;
 pub mod scalar;
 mod special;
 #[cfg(test)]
@@ -11,4 +12,5 @@ mod tests;
 
 pub(crate) use names::named_enum;
 pub use names::{AggregateOp, Axis, BinaryOp, UnaryOp, UpdateOp};
+pub use range::range_count;
 pub use scalar::ScalarError;

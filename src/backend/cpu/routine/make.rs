@@ -26,22 +26,10 @@ pub fn literal(
 
 /// Searches the entries as they will be computed: dividing would sometimes count `end` itself.
 pub fn range_count(start: f64, end: f64, step: f64) -> Result<i64, Fault> {
-    if step == 0.0 || !step.is_finite() {
-        return Err(Fault::RangeStep(step));
-    }
-    let before_end = |k: i64| {
-        let entry = start + k as f64 * step;
-        if step > 0.0 { entry < end } else { entry > end }
-    };
-    let (mut low, mut high) = (0, 1 << f64::MANTISSA_DIGITS);
-    if !start.is_finite() || !end.is_finite() || before_end(high) {
-        return Err(Fault::RangeLength { start, end, step });
-    }
-    while low < high {
-        let middle = (low + high) / 2;
-        if before_end(middle) { low = middle + 1 } else { high = middle }
-    }
-    Ok(low)
+    crate::ops::range_count(start, end, step).ok_or(match step == 0.0 || !step.is_finite() {
+        true => Fault::RangeStep(step),
+        false => Fault::RangeLength { start, end, step },
+    })
 }
 
 pub fn zeros(job: Job, dtype: DType, shape: [usize; 2]) -> Result<Matrix, Fault> {
