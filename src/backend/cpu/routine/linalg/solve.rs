@@ -24,7 +24,7 @@ pub fn solve(
     let (row_scales, col_scales) = equilibrate(entries_mut(&mut balanced), order);
     let norm = one_norm(&balanced);
     let lu = Lu::new(job, balanced)?;
-    if lu.pivots().any(|pivot| pivot == 0.0) {
+    if norm.is_finite() && lu.pivots().any(|pivot| pivot == 0.0) {
         return Err(Fault::Singular);
     }
 

@@ -3,7 +3,7 @@
 use super::qr::Qr;
 use super::{column_major_zeros, largest, unit_scale, workspace, zeros};
 use crate::backend::Fault;
-use crate::backend::cpu::routine::job::Job;
+use crate::backend::cpu::routine::job::{Done, Job};
 use crate::backend::cpu::routine::strided::{entries, entries_mut, mat, mat_mut};
 use crate::value::Matrix;
 use faer::Par;
@@ -19,8 +19,16 @@ pub fn normalised(job: Job, a: &Matrix) -> Result<(Matrix, f64), Fault> {
     Ok((copy, scale))
 }
 
-pub fn undo_scale(values: &mut Matrix, scale: f64) {
+/// Turns the values that an iteration gave for the normalised matrix into those of the original.
+pub fn undo_scale(values: &mut Matrix, scale: f64) -> Done {
+    check_finite(values)?;
     entries_mut::<f64>(values).iter_mut().for_each(|value| *value /= scale);
+    Ok(())
+}
+
+fn check_finite(matrix: &Matrix) -> Done {
+    let finite = entries::<f64>(matrix).iter().all(|entry| entry.is_finite());
+    if finite { Ok(()) } else { Err(Fault::NoConvergence) }
 }
 
 /// `U`, `s` and `V`. Without `vectors`, `U` and `V` have no columns.
@@ -42,9 +50,7 @@ pub fn svd(job: Job, a: &Matrix, vectors: bool) -> Result<[Matrix; 3], Fault> {
     if cols > 0 {
         let (a, scale) = normalised(job, a)?;
         // The R of a matrix whose columns are longer than the largest float.
-        if !entries::<f64>(&a).iter().all(|entry| entry.is_finite()) {
-            return Err(Fault::NoConvergence);
-        }
+        check_finite(&a)?;
         let wanted = if vectors { ComputeSvdVectors::Thin } else { ComputeSvdVectors::No };
         let needed =
             svd::svd_scratch::<f64>(rows, cols, wanted, wanted, Par::Seq, Default::default());
@@ -58,7 +64,7 @@ pub fn svd(job: Job, a: &Matrix, vectors: bool) -> Result<[Matrix; 3], Fault> {
             Default::default(),
         )
         .map_err(|_| Fault::NoConvergence)?;
-        undo_scale(&mut s, scale);
+        undo_scale(&mut s, scale)?;
     }
     Ok([u, s, v])
 }
@@ -75,7 +81,9 @@ pub fn cond(job: Job, a: &Matrix) -> Result<f64, Fault> {
 
 pub fn eigvals(job: Job, a: &Matrix) -> Result<[Matrix; 2], Fault> {
     let order = a.rows();
-    let (mut re, mut im) = (zeros(job, [order, 1])?, zeros(job, [order, 1])?);
+    // When its iteration fails, faer leaves values unset and does not say so.
+    let unset = || job.tabulate([order, 1], |_, _| f64::NAN);
+    let (mut re, mut im) = (unset()?, unset()?);
     if order > 0 {
         let mut balanced = job.copy(a)?;
         balance(entries_mut(&mut balanced), order);
@@ -93,8 +101,8 @@ pub fn eigvals(job: Job, a: &Matrix) -> Result<[Matrix; 2], Fault> {
             Default::default(),
         )
         .map_err(|_| Fault::NoConvergence)?;
-        undo_scale(&mut re, scale);
-        undo_scale(&mut im, scale);
+        undo_scale(&mut re, scale)?;
+        undo_scale(&mut im, scale)?;
     }
     Ok([re, im])
 }

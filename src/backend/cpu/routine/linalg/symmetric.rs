@@ -64,7 +64,7 @@ pub fn eigh(job: Job, a: &Matrix, epsilon: f64) -> Result<[Matrix; 2], Fault> {
             Default::default(),
         )
         .map_err(|_| Fault::NoConvergence)?;
-        undo_scale(&mut values, scale);
+        undo_scale(&mut values, scale)?;
     }
     Ok([values, vectors])
 }
