@@ -1,5 +1,6 @@
 //! What each elementwise and aggregate operation means.
 
+pub mod aggregate;
 mod coefficients;
 pub mod elementwise;
 mod names;

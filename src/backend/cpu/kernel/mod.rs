@@ -1,8 +1,48 @@
+//! Runs a kernel as a short register program over tiles that fit in the L1 cache.
+//!
+//! `program` compiles it, once. `launch` checks the operands and chooses where results go. `pass`
+//! splits the shape into blocks, the unit of parallel work. `raw` runs a block tile by tile, and
+//! `reducer` feeds the tiles to the aggregates.
+
+mod launch;
+mod layout;
+mod pass;
+mod program;
+mod raw;
+mod reducer;
+#[cfg(test)]
+mod tests;
+
 use crate::backend::{Context, Fault, Values};
 use crate::ir::Kernel;
-use crate::value::Threads;
-use crate::value::Value;
+use crate::value::{Matrix, Threads, Value};
+use launch::Launch;
+use program::Program;
+use raw::Grid;
 
-pub fn run(_: &Kernel, _: &mut [Value], _: &Threads, _: &mut Context) -> Result<Values, Fault> {
-    Err(Fault::Malformed("this backend has no kernels"))
+pub fn run(
+    kernel: &Kernel,
+    args: &mut [Value],
+    threads: &Threads,
+    context: &mut Context,
+) -> Result<Values, Fault> {
+    let prepared = kernel.prepared.get_or_init(|| Box::new(Program::compile(kernel)));
+    match prepared.downcast_ref::<Result<Program, Fault>>() {
+        Some(Ok(program)) => Launch::run(program, args, threads, context),
+        // It is malformed, or another backend has kept its own form of it.
+        _ => Launch::run(&Program::compile(kernel)?, args, threads, context),
+    }
+}
+
+/// A contiguous copy with one holder.
+pub(super) fn materialize(
+    matrix: &Matrix,
+    threads: &Threads,
+    context: &Context,
+) -> Result<Matrix, Fault> {
+    let mut copy = context.memory.matrix(matrix.dtype(), matrix.rows(), matrix.cols())?;
+    let (from, to) = (Grid::reading(matrix), Grid::writing(&mut copy));
+    // SAFETY: both matrices have this shape and outlive the call, and `copy` is new.
+    unsafe { pass::copy(from, to, matrix.shape(), threads, &context.interrupt)? };
+    Ok(copy)
 }

@@ -1,0 +1,348 @@
+//! Checks a kernel's operands, and finds memory for its results: an operand's own where that
+//! cannot be seen, else new.
+
+use super::layout::Layout;
+use super::materialize;
+use super::pass::{self, Pass, Sink};
+use super::program::{Load, Program, Store, Total};
+use super::raw::{Destination, Grid, Source};
+use crate::backend::{self, Context, Fault, Values};
+use crate::ops::Axis;
+use crate::value::{Element, Matrix, Range, Scalar, Threads, Value, with_element};
+use smallvec::SmallVec;
+
+pub struct Launch<'a> {
+    args: &'a mut [Value],
+    threads: &'a Threads,
+    context: &'a Context,
+    pass: Pass<'a>,
+}
+
+/// The operand that an update changes, and where.
+#[derive(Clone, Copy)]
+struct Region {
+    operand: usize,
+    ranges: [Range; 2],
+}
+
+/// An update computed apart from its region, which it was still reading.
+struct Staged {
+    entries: Matrix,
+    region: Grid,
+}
+
+impl<'a> Launch<'a> {
+    pub fn run(
+        program: &'a Program,
+        args: &'a mut [Value],
+        threads: &'a Threads,
+        context: &'a Context,
+    ) -> Result<Values, Fault> {
+        let (shape, region) = check(program, args)?;
+        if shape.contains(&0) {
+            return over_nothing(program, args, shape, context);
+        }
+        let (sources, destinations, sinks) = (SmallVec::new(), SmallVec::new(), SmallVec::new());
+        let interrupt = &context.interrupt;
+        let pass = Pass { program, interrupt, shape, sources, destinations, sinks };
+        Launch { args, threads, context, pass }.bind_and_run(region)
+    }
+
+    fn bind_and_run(&mut self, region: Option<Region>) -> Result<Values, Fault> {
+        let Pass { program, shape, interrupt, .. } = self.pass;
+        for load in &program.loads {
+            self.pass.sources.push(
+                match (load.operand.map(|operand| &self.args[operand]), region) {
+                    (Some(Value::Scalar(value)), _) => Source::Scalar(*value),
+                    (Some(Value::Matrix(matrix)), _) => Source::Matrix(Grid::reading(matrix)),
+                    (None, Some(region)) => {
+                        Source::Matrix(region.of(Grid::reading(self.matrix(region.operand))))
+                    }
+                    _ => return Err(BAD_INPUT),
+                },
+            );
+        }
+
+        let mut results = empty_results(program);
+        let mut staged = None;
+        // The update goes first, or a store could take its target.
+        let mut update = None;
+        if let Some(region) = region {
+            update = Some(self.place_update(region, &mut staged)?);
+        }
+        for store in &program.stores {
+            let (matrix, grid) = match update.take_if(|_| store.target.is_some()) {
+                Some(placed) => placed,
+                None => self.place_store(store)?,
+            };
+            let early = self
+                .views(grid)
+                .all(|(load, view)| view != grid.layout || load.last_use < store.step);
+            self.pass.destinations.push(Destination { grid, early });
+            results[store.output] = matrix.into();
+        }
+        for total in &program.totals {
+            let mut matrix = vector_for(total, shape, self.context)?;
+            self.pass
+                .sinks
+                .push(Sink { axis: total.axis, vector: matrix.as_mut().map(Grid::writing) });
+            results[total.output] = matrix.map_or(Value::Empty, Value::Matrix);
+        }
+
+        // SAFETY: `check` matched every type and shape, and `args`, `results` and `staged` keep
+        // every buffer alive. A destination is new, or claimed with each source in its buffer
+        // either apart from it or of its layout.
+        let partials = unsafe { self.pass.run(self.threads)? };
+        if let Some(Staged { entries, region }) = &staged {
+            // SAFETY: `entries` is new and has the region's shape, and the target is claimed.
+            unsafe { pass::copy(Grid::reading(entries), *region, shape, self.threads, interrupt)? };
+        }
+        for (total, state) in program.totals.iter().zip(&partials) {
+            if total.axis == Axis::Whole {
+                results[total.output] =
+                    Value::Scalar(scalar_result(total, Some(state), shape[0] * shape[1]));
+            }
+        }
+        Ok(results)
+    }
+
+    /// The updated matrix, and where the pass writes.
+    fn place_update(
+        &mut self,
+        region: Region,
+        staged: &mut Option<Staged>,
+    ) -> Result<(Matrix, Grid), Fault> {
+        let target = self.matrix(region.operand);
+        if target.is_broadcast() || !self.holds_alone(target) {
+            return self.replace(region);
+        }
+        let (written, [rows, cols]) = (region.of(Grid::reading(target)), self.pass.shape);
+        let (dtype, nearly_all) =
+            (target.dtype(), rows * cols >= target.numel() - target.numel() / 8);
+        let overlapping = self.detach_broadcasts(written)?;
+        if overlapping && nearly_all {
+            // A new matrix is hardly larger than a staged region, and saves copying it back.
+            return self.replace(region);
+        }
+        let (target, grid) = self.claim(region.operand);
+        if !overlapping {
+            return Ok((target, region.of(grid)));
+        }
+        let entries = self.context.memory.matrix(dtype, rows, cols)?;
+        let staged = staged.insert(Staged { entries, region: region.of(grid) });
+        Ok((target, Grid::writing(&mut staged.entries)))
+    }
+
+    /// Copies each broadcast row or column that the update would overwrite, as in `A -= A[0, :]`.
+    /// Tells whether any other source overlaps `written`.
+    fn detach_broadcasts(&mut self, written: Grid) -> Result<bool, Fault> {
+        let (shape, mut overlapping) = (self.pass.shape, false);
+        for (load, source) in self.pass.program.loads.iter().zip(&mut self.pass.sources) {
+            let (Some(operand), Source::Matrix(grid)) = (load.operand, source) else { continue };
+            let harmless = !grid.shares_buffer(written)
+                || grid.layout == written.layout
+                || written.layout.is_apart_from(grid.layout, shape);
+            match &mut self.args[operand] {
+                _ if harmless => {}
+                Value::Matrix(matrix) if matrix.is_broadcast() => {
+                    // Another load of the same operand may have copied it already.
+                    if Grid::reading(matrix).shares_buffer(written) {
+                        let [rows, cols] = [0, 1].map(|axis| {
+                            Range::new(
+                                0,
+                                if grid.layout.strides[axis] == 0 { 1 } else { shape[axis] },
+                            )
+                        });
+                        let copy = materialize(
+                            &matrix.clone().slice(rows, cols),
+                            self.threads,
+                            self.context,
+                        )?;
+                        *matrix = copy.broadcast(shape[0], shape[1]).ok_or(BAD_INPUT)?;
+                    }
+                    *grid = Grid::reading(matrix);
+                }
+                _ => overlapping = true,
+            }
+        }
+        Ok(overlapping)
+    }
+
+    /// A new matrix in the target's place, with the entries that the pass will not write.
+    fn replace(&self, region: Region) -> Result<(Matrix, Grid), Fault> {
+        let old = self.matrix(region.operand);
+        let [height, width] = old.shape();
+        let mut new = self.context.memory.matrix(old.dtype(), height, width)?;
+        let (from, to) = (Grid::reading(old), Grid::writing(&mut new));
+        let [rows, cols] = region.ranges;
+        let (bottom, right) = (rows.start + rows.len, cols.start + cols.len);
+        let frame = [
+            ([0, 0], [rows.start, width]),
+            ([rows.start, 0], [rows.len, cols.start]),
+            ([rows.start, right], [rows.len, width - right]),
+            ([bottom, 0], [height - bottom, width]),
+        ];
+        let all = [([0, 0], [height, width])];
+        for &(start, shape) in if rows.step == 1 && cols.step == 1 { &frame[..] } else { &all } {
+            // SAFETY: the rectangle lies in both matrices, of which one is new.
+            unsafe {
+                pass::copy(from.at(start), to.at(start), shape, self.threads, self.pass.interrupt)?
+            };
+        }
+        Ok((new, region.of(to)))
+    }
+
+    fn place_store(&mut self, store: &Store) -> Result<(Matrix, Grid), Fault> {
+        let reusable = |&operand: &usize| {
+            let Value::Matrix(matrix) = &self.args[operand] else { return false };
+            matrix.dtype() == store.dtype
+                && matrix.is_contiguous()
+                && self.holds_alone(matrix)
+                // A small result must not keep a large buffer alive.
+                && matrix.buffer_len() / 2 <= matrix.numel()
+                && self.views(Grid::reading(matrix)).all(|(_, view)| view == Layout::of(matrix))
+        };
+        let Program { loads, unused, .. } = self.pass.program;
+        if let Some(operand) =
+            loads.iter().chain(unused).filter_map(|load| load.operand).find(reusable)
+        {
+            return Ok(self.claim(operand));
+        }
+        let mut matrix =
+            self.context.memory.matrix(store.dtype, self.pass.shape[0], self.pass.shape[1])?;
+        let grid = Grid::writing(&mut matrix);
+        Ok((matrix, grid))
+    }
+
+    /// Takes an operand that `args` alone hold, and drops its other views so that it can be written.
+    fn claim(&mut self, operand: usize) -> (Matrix, Grid) {
+        let Value::Matrix(mut matrix) = std::mem::take(&mut self.args[operand]) else {
+            unreachable!("only a matrix is claimed")
+        };
+        for arg in self.args.iter_mut().filter(|arg| is_view_of(arg, &matrix)) {
+            *arg = Value::Empty;
+        }
+        let grid = Grid::writing(&mut matrix);
+        // Writing ends the validity of pointers that were taken only to read.
+        for source in &mut self.pass.sources {
+            if let Source::Matrix(view) = source
+                && view.shares_buffer(grid)
+            {
+                *view = grid.with_layout(view.layout);
+            }
+        }
+        (matrix, grid)
+    }
+
+    fn matrix(&self, operand: usize) -> &Matrix {
+        let Value::Matrix(matrix) = &self.args[operand] else {
+            unreachable!("the target is checked")
+        };
+        matrix
+    }
+
+    fn holds_alone(&self, matrix: &Matrix) -> bool {
+        matrix.holders() == self.args.iter().filter(|arg| is_view_of(arg, matrix)).count()
+    }
+
+    /// The loads that read `grid`'s buffer.
+    fn views(&self, grid: Grid) -> impl Iterator<Item = (&Load, Layout)> {
+        self.pass.program.loads.iter().zip(&self.pass.sources).filter_map(move |(load, source)| {
+            match source {
+                Source::Matrix(view) if view.shares_buffer(grid) => Some((load, view.layout)),
+                _ => None,
+            }
+        })
+    }
+}
+
+impl Region {
+    fn of(self, target: Grid) -> Grid {
+        target.with_layout(target.layout.slice(self.ranges))
+    }
+}
+
+fn is_view_of(value: &Value, matrix: &Matrix) -> bool {
+    matches!(value, Value::Matrix(view) if view.shares_buffer(matrix))
+}
+
+const BAD_INPUT: Fault = Fault::Malformed("a kernel's operand is missing or of the wrong type");
+
+/// The shape of the pass, and the region that it updates.
+fn check(program: &Program, args: &[Value]) -> Result<([usize; 2], Option<Region>), Fault> {
+    let (mut shape, mut region, mut updated) = (None, None, None);
+    for store in &program.stores {
+        let Some(operand) = store.target else { continue };
+        let Some(Value::Matrix(target)) = args.get(operand) else { return Err(BAD_INPUT) };
+        if target.dtype() != store.dtype {
+            return Err(BAD_INPUT);
+        }
+        let ranges = backend::region(target.shape(), &args[operand + 1..])?;
+        shape = Some(ranges.map(|range| range.len));
+        (region, updated) = (Some(Region { operand, ranges }), Some(store.dtype));
+    }
+    for load in program.loads.iter().chain(&program.unused) {
+        match load.operand.map(|operand| args.get(operand)) {
+            None if updated == Some(load.dtype) => {}
+            Some(Some(Value::Scalar(_))) => {}
+            Some(Some(Value::Matrix(matrix))) if matrix.dtype() == load.dtype => {
+                if *shape.get_or_insert(matrix.shape()) != matrix.shape() {
+                    return Err(Fault::Malformed("a kernel's matrices differ in shape"));
+                }
+            }
+            _ => return Err(BAD_INPUT),
+        }
+    }
+    Ok((shape.ok_or(Fault::Malformed("a kernel has no matrix"))?, region))
+}
+
+fn empty_results(program: &Program) -> Values {
+    let mut results = Values::new();
+    (0..program.stores.len() + program.totals.len()).for_each(|_| results.push(Value::Empty));
+    results
+}
+
+fn vector_for(
+    total: &Total,
+    [rows, cols]: [usize; 2],
+    context: &Context,
+) -> Result<Option<Matrix>, Fault> {
+    Ok(match total.axis {
+        Axis::Whole => None,
+        Axis::EachRow => Some(context.memory.matrix(total.dtype, rows, 1)?),
+        Axis::EachColumn => Some(context.memory.matrix(total.dtype, 1, cols)?),
+    })
+}
+
+fn scalar_result(total: &Total, state: Option<&[u64]>, count: usize) -> Scalar {
+    let result = total.reducer.scalar(state, count);
+    with_element!(total.dtype.widened(), T => T::from_scalar(result).to_scalar())
+}
+
+fn over_nothing(
+    program: &Program,
+    args: &mut [Value],
+    shape: [usize; 2],
+    context: &Context,
+) -> Result<Values, Fault> {
+    let mut results = empty_results(program);
+    for store in &program.stores {
+        results[store.output] = match store.target {
+            Some(operand) => std::mem::take(&mut args[operand]),
+            None => context.memory.matrix(store.dtype, shape[0], shape[1])?.into(),
+        };
+    }
+    for total in &program.totals {
+        let result = scalar_result(total, None, 0);
+        results[total.output] = match vector_for(total, shape, context)? {
+            None => Value::Scalar(result),
+            Some(mut vector) => {
+                with_element!(total.dtype, T => if let Some(entries) = vector.as_slice_mut() {
+                    entries.fill(T::from_scalar(result));
+                });
+                vector.into()
+            }
+        };
+    }
+    Ok(results)
+}

@@ -1,0 +1,255 @@
+//! Splits a pass into blocks. The cuts never depend on the number of threads, and partial results
+//! join in the tree of the cuts, so every run gives the same bits.
+
+use super::layout::{Layout, Rect};
+use super::program::Program;
+use super::raw::{Destination, Grid, Source, run_tiles};
+use super::reducer::{Fan, States};
+use crate::backend::{Fault, Interrupt};
+use crate::ops::Axis;
+use crate::value::Threads;
+use smallvec::SmallVec;
+
+/// The most entries in a tile.
+pub const TILE: usize = 256;
+/// The most entries in a block.
+pub const BLOCK: usize = 1 << 15;
+/// The most rows or columns for which a block keeps states.
+const STATES: usize = 4096;
+/// The rows of a tile, and the columns of a block, when some operand is transposed.
+const TRANSPOSED: [usize; 2] = [16, 256];
+/// Less work than this, in additions, is over before another thread wakes.
+const PARALLEL_COST: usize = 1 << 19;
+
+/// Where an aggregate by row or by column goes.
+#[derive(Clone, Copy)]
+pub struct Sink {
+    pub axis: Axis,
+    pub vector: Option<Grid>,
+}
+
+/// For each aggregate, the states whose results are not written yet.
+type Partials = SmallVec<[States; 1]>;
+
+/// A program bound to its operands, over a shape that is not empty.
+pub struct Pass<'a> {
+    pub program: &'a Program,
+    pub interrupt: &'a Interrupt,
+    pub shape: [usize; 2],
+    pub sources: SmallVec<[Source; 6]>,
+    pub destinations: SmallVec<[Destination; 2]>,
+    pub sinks: SmallVec<[Sink; 1]>,
+}
+
+impl Pass<'_> {
+    /// Gives the state of each aggregate over the whole.
+    ///
+    /// # Safety
+    /// The sources and destinations must suit `run_tiles` over all of `shape`, and each sink's
+    /// vector must be new and of its aggregate's type and length.
+    pub unsafe fn run(&mut self, threads: &Threads) -> Result<Partials, Fault> {
+        let transposed = self.arrange();
+        let [rows, cols] = self.shape;
+        let tile = match (transposed, cols < TILE / 2) {
+            _ if rows * cols <= TILE => self.shape,
+            (true, _) => {
+                let width = cols.min(TILE / rows.min(TRANSPOSED[0]));
+                [TILE / width, width]
+            }
+            (false, true) => [TILE / cols, cols],
+            (false, false) => [1, cols.min(TILE)],
+        };
+        let large = (rows * cols).saturating_mul(self.program.cost) >= PARALLEL_COST;
+        let (pass, whole) = (&*self, Rect::whole(self.shape));
+        // Costly steps make even a small matrix worth sharing out.
+        let block = BLOCK.min((PARALLEL_COST / pass.program.cost.max(1)).max(TILE));
+        threads.run(large, |parallel| Walk { pass, tile, block, transposed, parallel }.over(whole))
+    }
+
+    fn layouts(&mut self) -> impl Iterator<Item = &mut Layout> {
+        let read = self.sources.iter_mut().filter_map(|source| match source {
+            Source::Matrix(grid) => Some(&mut grid.layout),
+            Source::Scalar(_) => None,
+        });
+        read.chain(self.destinations.iter_mut().map(|destination| &mut destination.grid.layout))
+    }
+
+    /// Makes the rows as long and dense as the layouts allow. Tells whether some operand is still
+    /// better read down its columns.
+    fn arrange(&mut self) -> bool {
+        let [rows, cols] = self.shape;
+        let (mut transposed, mut upright, mut flat) = (false, false, true);
+        for layout in self.layouts() {
+            let [down, across] = layout.strides;
+            transposed |= layout.is_transposed();
+            upright |= (1..down).contains(&across);
+            flat &= down == across * cols;
+        }
+        let ordered =
+            self.program.totals.iter().any(|total| total.ordered && total.axis == Axis::Whole);
+        if cols == 1 && rows > 1 || transposed && !upright && !ordered {
+            self.shape.reverse();
+            self.layouts().for_each(|layout| layout.strides.reverse());
+            for sink in &mut self.sinks {
+                sink.axis = match sink.axis {
+                    Axis::Whole => Axis::Whole,
+                    Axis::EachRow => Axis::EachColumn,
+                    Axis::EachColumn => Axis::EachRow,
+                };
+            }
+            return self.arrange();
+        }
+        if flat && self.sinks.iter().all(|sink| sink.axis == Axis::Whole) {
+            self.shape = [1, rows * cols];
+        }
+        transposed
+    }
+}
+
+struct Walk<'a> {
+    pass: &'a Pass<'a>,
+    tile: [usize; 2],
+    block: usize,
+    transposed: bool,
+    parallel: bool,
+}
+
+impl Walk<'_> {
+    fn over(&self, rect: Rect) -> Result<Partials, Fault> {
+        let Pass { program, interrupt, sinks, shape, .. } = self.pass;
+        // At every level, since `join` runs its second half even when the first has failed.
+        interrupt.check()?;
+        let mut partials = match self.cut(rect) {
+            None => self.block(rect),
+            Some(axis) => self.halves(rect, axis)?,
+        };
+        for ((states, sink), total) in partials.iter_mut().zip(sinks).zip(&program.totals) {
+            let reduced = usize::from(sink.axis == Axis::EachRow);
+            if let Some(vector) = sink.vector
+                && rect.shape[reduced] == shape[reduced]
+                && !states.is_empty()
+            {
+                total.reducer.finish(states, shape[reduced]);
+                let layout = Layout { offset: rect.start[1 - reduced], strides: [0, 1] };
+                // SAFETY: these rows or columns lie wholly in `rect`, so no other call has them.
+                unsafe { total.narrow.apply(states, vector.with_layout(layout)) };
+                *states = States::new();
+            }
+        }
+        Ok(partials)
+    }
+
+    /// The axis to halve, unless `rect` is one block. Cutting long rows first keeps the states
+    /// few: an unfinished row then stands for thousands of entries.
+    fn cut(&self, rect: Rect) -> Option<usize> {
+        let ([rows, cols], large) = (rect.shape, rect.len() > self.block);
+        let keeps = |axis| self.pass.sinks.iter().any(|sink| sink.axis == axis);
+        let widest = if self.transposed { TRANSPOSED[1] } else { STATES };
+        if cols > widest && (large || keeps(Axis::EachColumn)) || large && rows == 1 {
+            Some(1)
+        } else {
+            (large || rows > STATES && keeps(Axis::EachRow)).then_some(0)
+        }
+    }
+
+    fn halves(&self, rect: Rect, axis: usize) -> Result<Partials, Fault> {
+        let (first, second) = rect.halves(axis, self.tile[axis]);
+        let (mut partials, later) = both(self.parallel, || self.over(first), || self.over(second))?;
+        let side_by_side = [Axis::EachRow, Axis::EachColumn][axis];
+        for (index, (states, later)) in partials.iter_mut().zip(later).enumerate() {
+            if self.pass.sinks[index].axis == side_by_side {
+                states.extend_from_slice(&later);
+            } else {
+                self.pass.program.totals[index].reducer.merge(states, &later);
+            }
+        }
+        Ok(partials)
+    }
+
+    fn block(&self, block: Rect) -> Partials {
+        let Pass { program, shape, sources, destinations, sinks, .. } = self.pass;
+        let [rows, cols] = block.shape;
+        let tile = [self.tile[0].min(rows), self.tile[1].min(cols)];
+        let layers = if tile[1] == cols && tile[0] < rows { tile[0] } else { 1 };
+        let fan = |index: usize| Fan { axis: sinks[index].axis, block, cols: shape[1], layers };
+        let reducer = |index: usize| program.totals[index].reducer;
+
+        let mut partials = Partials::new();
+        (0..sinks.len()).for_each(|index| partials.push(reducer(index).start(&fan(index))));
+        let absorb = |index, tile, entries: &[u64]| {
+            reducer(index).absorb(&mut partials[index], &fan(index), tile, entries);
+        };
+        // SAFETY: the contract of `Pass::run`; blocks do not overlap.
+        unsafe { run_tiles(program, sources, destinations, block, tile, absorb) };
+        for (index, states) in partials.iter_mut().enumerate() {
+            if layers > 1 && sinks[index].axis == Axis::EachColumn {
+                reducer(index).join_layers(states, &fan(index));
+            }
+        }
+        partials
+    }
+}
+
+fn both<R: Send>(
+    parallel: bool,
+    first: impl FnOnce() -> Result<R, Fault> + Send,
+    second: impl FnOnce() -> Result<R, Fault> + Send,
+) -> Result<(R, R), Fault> {
+    if !parallel {
+        return Ok((first()?, second()?));
+    }
+    let (first, second) = rayon::join(first, second);
+    Ok((first?, second?))
+}
+
+/// # Safety
+/// As for `Grid::copy_to`.
+pub unsafe fn copy(
+    from: Grid,
+    to: Grid,
+    shape: [usize; 2],
+    threads: &Threads,
+    interrupt: &Interrupt,
+) -> Result<(), Fault> {
+    let len = shape[0] * shape[1];
+    if len == 0 {
+        return Ok(());
+    }
+    let crossing = from.layout.is_transposed() != to.layout.is_transposed();
+    threads.run(len >= PARALLEL_COST / 2, |parallel| {
+        Copy { from, to, crossing, parallel, interrupt }.over(Rect::whole(shape))
+    })
+}
+
+struct Copy<'a> {
+    from: Grid,
+    to: Grid,
+    /// Whether one side is transposed, so that only small squares are near in both.
+    crossing: bool,
+    parallel: bool,
+    interrupt: &'a Interrupt,
+}
+
+impl Copy<'_> {
+    fn over(&self, rect: Rect) -> Result<(), Fault> {
+        self.interrupt.check()?;
+        let [rows, cols] = rect.shape;
+        if rect.len() > BLOCK {
+            let axis = usize::from(if self.crossing { cols > rows } else { rows == 1 });
+            let (first, second) = rect.halves(axis, TRANSPOSED[0]);
+            return both(self.parallel, || self.over(first), || self.over(second)).map(drop);
+        }
+        let dense = self.from.layout.is_dense(rect.shape) && self.to.layout.is_dense(rect.shape);
+        let side = |other: usize| (TILE / other.min(TRANSPOSED[0])).max(1);
+        let tile = if dense {
+            rect.shape
+        } else {
+            [side(cols), if self.crossing { side(rows) } else { cols }]
+        };
+        for tile in rect.tiles(tile) {
+            // SAFETY: the contract of `copy`; tiles do not overlap.
+            unsafe { self.from.at(tile.start).copy_to(self.to.at(tile.start), tile.shape) };
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,266 @@
+//! Compiles a kernel's graph to steps over registers that each hold one tile.
+
+use super::raw::loops::Loop;
+use super::reducer::{self, Reducer};
+use crate::backend::Fault;
+use crate::ir::{Kernel, Node, NodeOp, Output};
+use crate::ops::{AggregateOp, Axis, BinaryOp, UnaryOp};
+use crate::value::DType;
+
+#[derive(Default)]
+pub struct Program {
+    /// Load `k` fills register `k`.
+    pub loads: Vec<Load>,
+    /// Inputs that no output needs. They still decide the pass's shape.
+    pub unused: Vec<Load>,
+    pub steps: Vec<Step>,
+    pub stores: Vec<Store>,
+    pub totals: Vec<Total>,
+    pub registers: usize,
+    /// The bytes in an entry of the widest type in any register.
+    pub widest: usize,
+    /// The work for one entry, roughly, in additions.
+    pub cost: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Load {
+    /// `None` for the updated region.
+    pub operand: Option<usize>,
+    pub dtype: DType,
+    /// The last step that reads it; aggregates come after all steps.
+    pub last_use: usize,
+}
+
+pub struct Step {
+    pub run: Loop,
+    pub result: usize,
+    pub operands: [usize; 3],
+}
+
+/// Its register is written by one step, and holds nothing else.
+pub struct Store {
+    pub output: usize,
+    pub dtype: DType,
+    /// The operand that it updates, if any.
+    pub target: Option<usize>,
+    pub register: usize,
+    pub step: usize,
+}
+
+pub struct Total {
+    pub output: usize,
+    pub dtype: DType,
+    pub axis: Axis,
+    pub register: usize,
+    pub reducer: &'static dyn Reducer,
+    /// From the reducer's results to `dtype`.
+    pub narrow: Loop,
+    /// Whether the result depends on the order of the entries.
+    pub ordered: bool,
+}
+
+const ILL_TYPED: Fault = Fault::Malformed("a kernel's nodes have the wrong types or order");
+
+impl Program {
+    pub fn compile(kernel: &Kernel) -> Result<Self, Fault> {
+        let mut graph = Graph::default();
+        let mut renamed: Vec<usize> = Vec::new();
+        for &node in &kernel.nodes {
+            renamed.push(graph.add(node, &renamed).ok_or(ILL_TYPED)?);
+        }
+        let mut program = Program::default();
+        for (output, &kind) in kernel.outputs.iter().enumerate() {
+            let (Output::Store { node }
+            | Output::Update { node, .. }
+            | Output::Aggregate { node, .. }) = kind;
+            let value = *renamed.get(node).ok_or(ILL_TYPED)?;
+            match kind {
+                Output::Store { .. } => program.stores.push(graph.store(output, value, None)),
+                Output::Update { target, .. } => {
+                    program.stores.push(graph.store(output, value, Some(target)))
+                }
+                Output::Aggregate { op, axis, .. } => {
+                    program.totals.push(graph.total(output, value, op, axis).ok_or(ILL_TYPED)?);
+                }
+            }
+        }
+        if program.stores.iter().filter(|store| store.target.is_some()).count() > 1 {
+            return Err(Fault::Malformed("a kernel has more than one update"));
+        }
+        program.allocate(&graph.values);
+        Ok(program)
+    }
+
+    /// Keeps the values that the outputs need, and gives each a register in place of its number.
+    fn allocate(&mut self, values: &[Value]) {
+        const END: usize = usize::MAX;
+        let mut last_reader = vec![None; values.len()];
+        let outputs = self.stores.iter().map(|store| store.register);
+        for value in outputs.chain(self.totals.iter().map(|total| total.register)) {
+            last_reader[value] = Some(END);
+        }
+        for (index, value) in values.iter().enumerate().rev() {
+            if let (Some(_), Origin::Step { operands, .. }) = (last_reader[index], value.origin) {
+                operands.iter().for_each(|&operand| _ = last_reader[operand].get_or_insert(index));
+            }
+        }
+
+        let mut registers = vec![0; values.len()];
+        for (index, value) in values.iter().enumerate() {
+            if let Origin::Load(operand) = value.origin {
+                registers[index] = self.loads.len();
+                let list =
+                    if last_reader[index].is_some() { &mut self.loads } else { &mut self.unused };
+                list.push(Load { operand, dtype: value.dtype, last_use: END });
+            }
+        }
+        self.registers = self.loads.len();
+        self.cost = self.loads.len() + self.stores.len() + 2 * self.totals.len();
+
+        let (mut free, mut steps) = (Vec::new(), vec![0; values.len()]);
+        for (index, value) in
+            values.iter().enumerate().filter(|&(index, _)| last_reader[index].is_some())
+        {
+            self.widest = self.widest.max(value.dtype.bytes());
+            let Origin::Step { run, operands, cost } = value.origin else { continue };
+            registers[index] = if value.stored { None } else { free.pop() }.unwrap_or_else(|| {
+                self.registers += 1;
+                self.registers - 1
+            });
+            steps[index] = self.steps.len();
+            for (position, &operand) in operands.iter().enumerate() {
+                if last_reader[operand] == Some(index) && !operands[..position].contains(&operand) {
+                    match self.loads.get_mut(registers[operand]) {
+                        Some(load) => load.last_use = steps[index],
+                        None => free.push(registers[operand]),
+                    }
+                }
+            }
+            let operands = operands.map(|operand| registers[operand]);
+            self.steps.push(Step { run, result: registers[index], operands });
+            self.cost += cost;
+        }
+
+        for store in &mut self.stores {
+            (store.register, store.step) = (registers[store.register], steps[store.register]);
+        }
+        for total in &mut self.totals {
+            total.register = registers[total.register];
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Origin {
+    Load(Option<usize>),
+    /// A step with fewer operands repeats one.
+    Step {
+        run: Loop,
+        operands: [usize; 3],
+        cost: usize,
+    },
+}
+
+struct Value {
+    dtype: DType,
+    origin: Origin,
+    stored: bool,
+}
+
+/// The kernel's nodes, less those that only pass an operand on, plus the casts that outputs need.
+#[derive(Default)]
+struct Graph {
+    values: Vec<Value>,
+}
+
+impl Graph {
+    /// The node's value, given those of the earlier nodes, or `None` when it is ill typed.
+    fn add(&mut self, node: Node, earlier: &[usize]) -> Option<usize> {
+        let get = |node: usize| earlier.get(node).map(|&value| (value, self.values[value].dtype));
+        let origin = match node.op {
+            NodeOp::Input(operand) => Origin::Load(Some(operand)),
+            NodeOp::Target => Origin::Load(None),
+            NodeOp::Cast(x) => return Some(self.cast(get(x)?.0, node.dtype)),
+            NodeOp::Unary(op, x) => {
+                let (x, dtype) = get(x).filter(|x| op.result(x.1) == Some(node.dtype))?;
+                Origin::Step {
+                    run: Loop::unary(op, dtype)?,
+                    operands: [x; 3],
+                    cost: unary_cost(op),
+                }
+            }
+            NodeOp::Binary(op, a, b) => {
+                let (a, dtype) = get(a).filter(|a| op.result(a.1) == Some(node.dtype))?;
+                let (b, _) = get(b).filter(|b| b.1 == dtype)?;
+                match op {
+                    BinaryOp::First => return Some(a),
+                    BinaryOp::Second => return Some(b),
+                    _ => Origin::Step {
+                        run: Loop::binary(op, dtype)?,
+                        operands: [a, b, b],
+                        cost: binary_cost(op),
+                    },
+                }
+            }
+            NodeOp::Select(condition, a, b) => {
+                let typed = |node, dtype| Some(get(node).filter(|value| value.1 == dtype)?.0);
+                let operands =
+                    [typed(condition, DType::Bool)?, typed(a, node.dtype)?, typed(b, node.dtype)?];
+                Origin::Step { run: Loop::select(node.dtype), operands, cost: 1 }
+            }
+        };
+        Some(self.push(node.dtype, origin))
+    }
+
+    fn push(&mut self, dtype: DType, origin: Origin) -> usize {
+        self.values.push(Value { dtype, origin, stored: false });
+        self.values.len() - 1
+    }
+
+    fn cast(&mut self, value: usize, to: DType) -> usize {
+        if self.values[value].dtype == to { value } else { self.copy(value, to) }
+    }
+
+    fn copy(&mut self, value: usize, to: DType) -> usize {
+        let run = Loop::cast(self.values[value].dtype, to);
+        self.push(to, Origin::Step { run, operands: [value; 3], cost: 1 })
+    }
+
+    fn store(&mut self, output: usize, value: usize, target: Option<usize>) -> Store {
+        let Value { dtype, origin, stored } = self.values[value];
+        let shared = stored || matches!(origin, Origin::Load(_));
+        let value = if shared { self.copy(value, dtype) } else { value };
+        self.values[value].stored = true;
+        Store { output, dtype, target, register: value, step: 0 }
+    }
+
+    fn total(&mut self, output: usize, value: usize, op: AggregateOp, axis: Axis) -> Option<Total> {
+        let operand = self.values[value].dtype;
+        let dtype = op.result(operand)?;
+        let reducer = reducer::choose(op, operand.is_float());
+        let register = self.cast(value, if operand.is_float() { DType::F64 } else { DType::I64 });
+        let narrow = Loop::cast(reducer.output(), dtype);
+        let ordered = matches!(op, AggregateOp::ArgMin | AggregateOp::ArgMax);
+        Some(Total { output, dtype, axis, register, reducer, narrow, ordered })
+    }
+}
+
+fn unary_cost(op: UnaryOp) -> usize {
+    use UnaryOp::*;
+    match op {
+        Neg | Abs | Sign | Square | Relu | Not | Floor | Ceil | Round | IsNan | IsInf
+        | IsFinite => 1,
+        Sqrt | Exp | Log | Log1p | Tanh | Erf | Sigmoid | Softplus => 10,
+        _ => 100,
+    }
+}
+
+fn binary_cost(op: BinaryOp) -> usize {
+    use BinaryOp::*;
+    match op {
+        Div => 8,
+        FloorDiv | Mod | Pow | Atan2 => 100,
+        _ => 1,
+    }
+}

@@ -1,0 +1,8 @@
+//! The code that touches entries, and the only code that holds raw pointers.
+
+mod grid;
+pub mod loops;
+mod tiles;
+
+pub use grid::Grid;
+pub use tiles::{Destination, Source, run_tiles};

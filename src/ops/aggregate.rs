@@ -1,0 +1,413 @@
+//! Each aggregate as a small state that takes entries in one pass, and merges with its like.
+//! Entries are `f64` or `i64`; the other element types widen to these.
+
+use super::number::{self, Number, Real, is_nan};
+use super::special::{exp, log1p};
+use std::marker::PhantomData;
+
+pub trait Fold: 'static {
+    type Entry: Number;
+    type State: bytemuck::Pod;
+    type Output: Number;
+    const EMPTY: Self::State;
+
+    /// Takes one more entry. It has no branches, so that many states can advance in step.
+    fn push(state: Self::State, x: Self::Entry, position: usize) -> Self::State;
+    /// The state of a tile's worth of entries, at least one, at positions from 0.
+    fn run(entries: &[Self::Entry]) -> Self::State;
+    fn merge(a: Self::State, b: Self::State) -> Self::State;
+    fn finish(state: Self::State, count: usize) -> Self::Output;
+
+    /// Renumbers the positions in a state that is not empty.
+    #[inline(always)]
+    fn relocate(state: Self::State, _: impl Fn(usize) -> usize) -> Self::State {
+        state
+    }
+}
+
+/// Reduces in 32 interleaved chains, however wide the machine's vectors are, and joins these
+/// pairwise.
+#[inline(always)]
+fn reduce<T: Copy, A: Copy>(
+    entries: &[T],
+    empty: A,
+    lift: impl Fn(T) -> A,
+    join: impl Fn(A, A) -> A,
+) -> A {
+    let (long, rest) = entries.as_chunks::<32>();
+    let (short, rest) = rest.as_chunks::<8>();
+    let mut lanes = [empty; 8];
+    if !long.is_empty() {
+        let mut wide = [empty; 32];
+        for chunk in long {
+            for lane in 0..32 {
+                wide[lane] = join(wide[lane], lift(chunk[lane]));
+            }
+        }
+        for lane in 0..8 {
+            let (low, high) =
+                (join(wide[lane], wide[lane + 8]), join(wide[lane + 16], wide[lane + 24]));
+            lanes[lane] = join(low, high);
+        }
+    }
+    for chunk in short {
+        for lane in 0..8 {
+            lanes[lane] = join(lanes[lane], lift(chunk[lane]));
+        }
+    }
+    let mut tail = empty;
+    for &x in rest {
+        tail = join(tail, lift(x));
+    }
+    for half in [4, 2, 1] {
+        for lane in 0..half {
+            lanes[lane] = join(lanes[lane], lanes[lane + half]);
+        }
+    }
+    join(lanes[0], tail)
+}
+
+#[inline(always)]
+fn sum_of(entries: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    reduce(entries, 0.0, term, |a, b| a + b)
+}
+
+/// An operation whose order of evaluation does not matter.
+pub trait Monoid<T>: 'static {
+    const IDENTITY: T;
+
+    fn join(a: T, b: T) -> T;
+}
+
+macro_rules! monoids {
+    ($($name:ident $identity:ident $join:path;)*) => {$(
+        pub struct $name;
+
+        impl<T: Number> Monoid<T> for $name {
+            const IDENTITY: T = T::$identity;
+
+            #[inline(always)]
+            fn join(a: T, b: T) -> T {
+                $join(a, b)
+            }
+        }
+    )*};
+}
+
+monoids! {
+    Plus ZERO Number::plus;
+    Times ONE Number::times;
+    Least HIGHEST number::min;
+    Greatest LOWEST number::max;
+}
+
+/// Minima and maxima, and the sums and products of integers.
+pub struct Exact<T, M>(PhantomData<fn() -> (T, M)>);
+
+impl<T: Number, M: Monoid<T>> Fold for Exact<T, M> {
+    type Entry = T;
+    type State = T;
+    type Output = T;
+    const EMPTY: T = M::IDENTITY;
+
+    #[inline(always)]
+    fn push(state: T, x: T, _: usize) -> T {
+        M::join(state, x)
+    }
+
+    #[inline(always)]
+    fn run(entries: &[T]) -> T {
+        reduce(entries, M::IDENTITY, |x| x, M::join)
+    }
+
+    #[inline(always)]
+    fn merge(a: T, b: T) -> T {
+        M::join(a, b)
+    }
+
+    #[inline(always)]
+    fn finish(state: T, _: usize) -> T {
+        state
+    }
+}
+
+/// Where the least or greatest entry first is. The state is that entry and its position.
+pub struct Position<T, M>(PhantomData<fn() -> (T, M)>);
+
+#[inline(always)]
+fn same<T: Number>(a: T, b: T) -> bool {
+    (a == b) | is_nan(a) & is_nan(b)
+}
+
+impl<T: Number, M: Monoid<T>> Fold for Position<T, M> {
+    type Entry = T;
+    type State = [T; 2];
+    type Output = i64;
+    const EMPTY: [T; 2] = [M::IDENTITY, T::HIGHEST];
+
+    #[inline(always)]
+    fn push(state: [T; 2], x: T, position: usize) -> [T; 2] {
+        Self::merge(state, [x, T::from_int(position as i64)])
+    }
+
+    #[inline(always)]
+    fn run(entries: &[T]) -> [T; 2] {
+        let best = Exact::<T, M>::run(entries);
+        let mut first = u32::MAX;
+        for (index, &x) in entries.iter().enumerate() {
+            first = first.min(if same(x, best) { index as u32 } else { u32::MAX });
+        }
+        [best, T::from_int(first.into())]
+    }
+
+    #[inline(always)]
+    fn merge([a, a_at]: [T; 2], [b, b_at]: [T; 2]) -> [T; 2] {
+        let best = M::join(a, b);
+        let candidate = |x, at| if same(x, best) { at } else { T::HIGHEST };
+        let (a_at, b_at) = (candidate(a, a_at), candidate(b, b_at));
+        [best, if a_at < b_at { a_at } else { b_at }]
+    }
+
+    #[inline(always)]
+    fn finish([_, position]: [T; 2], _: usize) -> i64 {
+        position.cast()
+    }
+
+    #[inline(always)]
+    fn relocate([best, position]: [T; 2], to: impl Fn(usize) -> usize) -> [T; 2] {
+        [best, T::from_int(to(position.cast::<i64>() as usize) as i64)]
+    }
+}
+
+/// A sum or a mean. The state is the rounded sum, and what its roundings lost.
+pub struct Sum<const MEAN: bool>;
+
+impl<const MEAN: bool> Fold for Sum<MEAN> {
+    type Entry = f64;
+    type State = [f64; 2];
+    type Output = f64;
+    const EMPTY: [f64; 2] = [0.0; 2];
+
+    #[inline(always)]
+    fn push([before, lost]: [f64; 2], x: f64, _: usize) -> [f64; 2] {
+        let sum = before + x;
+        let taken = sum - before;
+        [sum, lost + ((before - (sum - taken)) + (x - taken))]
+    }
+
+    #[inline(always)]
+    fn run(entries: &[f64]) -> [f64; 2] {
+        [sum_of(entries, |x| x), 0.0]
+    }
+
+    #[inline(always)]
+    fn merge([a, a_lost]: [f64; 2], [b, b_lost]: [f64; 2]) -> [f64; 2] {
+        Self::push([a, a_lost + b_lost], b, 0)
+    }
+
+    #[inline(always)]
+    fn finish([sum, lost]: [f64; 2], count: usize) -> f64 {
+        let sum = if lost.is_finite() { sum + lost } else { sum };
+        if MEAN { sum / count as f64 } else { sum }
+    }
+}
+
+const fn power_of_two(exponent: i64) -> f64 {
+    f64::from_bits(((1023 + exponent) as u64) << 52)
+}
+
+/// The state is a significand and an exponent. With plain products, one chain could overflow and
+/// another underflow, giving NaN where the entries in their order give a number.
+pub struct Product;
+
+impl Product {
+    #[inline(always)]
+    fn split(x: f64) -> [f64; 2] {
+        let (scale, shift) = if x.abs() < 1.0 { (power_of_two(64), 64.0) } else { (1.0, 0.0) };
+        let (significand, exponent) = (x.abs() * scale).split_exponent();
+        let ordinary = (x != 0.0) & x.is_finite();
+        [if ordinary { significand.copysign(x) } else { x }, exponent - shift]
+    }
+}
+
+impl Fold for Product {
+    type Entry = f64;
+    type State = [f64; 2];
+    type Output = f64;
+    const EMPTY: [f64; 2] = [1.0, 0.0];
+
+    #[inline(always)]
+    fn push(state: [f64; 2], x: f64, _: usize) -> [f64; 2] {
+        Self::merge(state, Self::split(x))
+    }
+
+    /// Significands lie within √2 of 1, so two thousand of them multiply without overflow.
+    #[inline(always)]
+    fn run(entries: &[f64]) -> [f64; 2] {
+        let significand = reduce(
+            entries,
+            1.0,
+            #[inline(always)]
+            |x| Self::split(x)[0],
+            |a, b| a * b,
+        );
+        [
+            significand,
+            sum_of(
+                entries,
+                #[inline(always)]
+                |x| Self::split(x)[1],
+            ),
+        ]
+    }
+
+    #[inline(always)]
+    fn merge(a: [f64; 2], b: [f64; 2]) -> [f64; 2] {
+        let [significand, carried] = Self::split(a[0] * b[0]);
+        [significand, a[1] + b[1] + carried]
+    }
+
+    #[inline(always)]
+    fn finish([significand, exponent]: [f64; 2], _: usize) -> f64 {
+        libm::scalbn(significand, exponent as i32)
+    }
+}
+
+/// The state is a count, an origin, the mean's distance from it, and the scatter. The origin is
+/// one of the entries, so a large common offset costs no digits.
+pub struct Scatter;
+
+impl Fold for Scatter {
+    type Entry = f64;
+    type State = [f64; 4];
+    type Output = f64;
+    const EMPTY: [f64; 4] = [0.0; 4];
+
+    #[inline(always)]
+    fn push(state: [f64; 4], x: f64, _: usize) -> [f64; 4] {
+        // An infinite entry's distance from its own mean is NaN.
+        Self::merge(state, [1.0, x, 0.0, x * 0.0])
+    }
+
+    #[inline(always)]
+    fn run(entries: &[f64]) -> [f64; 4] {
+        let (count, origin) = (entries.len() as f64, entries[0]);
+        let mean = sum_of(entries, |x| x - origin) / count;
+        [count, origin, mean, sum_of(entries, |x| (x - origin - mean) * (x - origin - mean))]
+    }
+
+    /// `b` must not be empty.
+    #[inline(always)]
+    fn merge(a: [f64; 4], b: [f64; 4]) -> [f64; 4] {
+        let ([a_count, origin, a_mean, a_scatter], [b_count, b_origin, b_mean, b_scatter]) = (a, b);
+        let origin = if a_count == 0.0 { b_origin } else { origin };
+        let (count, gap) = (a_count + b_count, (b_origin - origin) + (b_mean - a_mean));
+        let moved = gap * (b_count / count);
+        [count, origin, a_mean + moved, a_scatter + b_scatter + gap * (moved * a_count)]
+    }
+
+    #[inline(always)]
+    fn finish([.., scatter]: [f64; 4], _: usize) -> f64 {
+        scatter
+    }
+}
+
+/// Blue's method: the state sums the squares of tiny, ordinary and huge entries apart, each at a
+/// scale that keeps them in range.
+pub struct Norm;
+
+impl Norm {
+    const UP: f64 = power_of_two(600);
+    const DOWN: f64 = power_of_two(-600);
+
+    #[inline(always)]
+    fn scale_for(magnitude: f64) -> f64 {
+        let unless_huge = if magnitude < power_of_two(-450) { Self::UP } else { 1.0 };
+        if magnitude > power_of_two(450) { Self::DOWN } else { unless_huge }
+    }
+
+    #[inline(always)]
+    fn at_scale(squares: f64, scale: f64) -> [f64; 3] {
+        let only = |wanted| if scale == wanted { squares } else { 0.0 };
+        [only(Self::UP), only(1.0), only(Self::DOWN)]
+    }
+}
+
+impl Fold for Norm {
+    type Entry = f64;
+    type State = [f64; 3];
+    type Output = f64;
+    const EMPTY: [f64; 3] = [0.0; 3];
+
+    #[inline(always)]
+    fn push(state: [f64; 3], x: f64, _: usize) -> [f64; 3] {
+        let scale = Self::scale_for(x.abs());
+        Self::merge(state, Self::at_scale((x * scale) * (x * scale), scale))
+    }
+
+    #[inline(always)]
+    fn run(entries: &[f64]) -> [f64; 3] {
+        let squares = sum_of(entries, |x| x * x);
+        if (power_of_two(-900)..power_of_two(900)).contains(&squares) {
+            return [0.0, squares, 0.0];
+        }
+        let scale = Self::scale_for(reduce(entries, 0.0, f64::abs, number::max));
+        Self::at_scale(sum_of(entries, |x| (x * scale) * (x * scale)), scale)
+    }
+
+    #[inline(always)]
+    fn merge(a: [f64; 3], b: [f64; 3]) -> [f64; 3] {
+        [a[0] + b[0], a[1] + b[1], a[2] + b[2]]
+    }
+
+    #[inline(always)]
+    fn finish([tiny, ordinary, huge]: [f64; 3], _: usize) -> f64 {
+        let (larger, smaller, scale) = match (huge != 0.0, ordinary != 0.0) {
+            (true, _) => (huge, ordinary, Self::UP),
+            (false, true) => (ordinary, tiny, 1.0),
+            (false, false) => (tiny, 0.0, Self::DOWN),
+        };
+        (larger + smaller * Self::DOWN * Self::DOWN).sqrt() * scale
+    }
+}
+
+/// The state is the greatest entry, and the sum of `exp(x - greatest)` over the others. Leaving
+/// its own 1 out keeps the digits of `logsumexp([0, -40])`.
+pub struct LogSumExp;
+
+impl Fold for LogSumExp {
+    type Entry = f64;
+    type State = [f64; 2];
+    type Output = f64;
+    const EMPTY: [f64; 2] = [f64::NEG_INFINITY, 0.0];
+
+    #[inline(always)]
+    fn push(state: [f64; 2], x: f64, _: usize) -> [f64; 2] {
+        Self::merge(state, [x, 0.0])
+    }
+
+    #[inline(always)]
+    fn run(entries: &[f64]) -> [f64; 2] {
+        let greatest = Exact::<f64, Greatest>::run(entries);
+        let ties = sum_of(entries, |x| f64::from(x == greatest));
+        let below = sum_of(
+            entries,
+            #[inline(always)]
+            |x| if x < greatest { exp(x - greatest) } else { 0.0 },
+        );
+        [greatest, below + (ties - 1.0)]
+    }
+
+    #[inline(always)]
+    fn merge([a, a_rest]: [f64; 2], [b, b_rest]: [f64; 2]) -> [f64; 2] {
+        // Equal infinities have no difference.
+        let ratio = exp(if a == b { 0.0 } else { -(a - b).abs() });
+        let (kept, scaled) = if a < b { (b_rest, a_rest) } else { (a_rest, b_rest) };
+        [number::max(a, b), kept + (scaled + 1.0) * ratio]
+    }
+
+    #[inline(always)]
+    fn finish([greatest, rest]: [f64; 2], _: usize) -> f64 {
+        greatest + log1p(rest)
+    }
+}
