@@ -59,6 +59,9 @@ impl Diagnostic {
         }
 
         let margin = if lines.is_empty() { " ".into() } else { frame("", "│") };
+        if !lines.is_empty() && self.notes.len() + self.help.len() > 0 {
+            out.push(margin.clone());
+        }
         let notes = self.notes.iter().map(|note| ("note", note));
         for (heading, text) in notes.chain(self.help.iter().map(|help| ("help", help))) {
             let text = prose(text).join(&format!("\n{margin}       "));
@@ -90,11 +93,14 @@ impl Diagnostic {
     }
 }
 
-/// Replaces what would move the cursor or break the line.
+/// Replaces what would move the cursor, break the line or not be seen.
 fn printable(character: char) -> char {
     match character {
         '\t' => ' ',
-        '\u{2028}' | '\u{2029}' => '\u{fffd}',
+        '\u{200b}'..='\u{200f}'
+        | '\u{2028}'..='\u{202e}'
+        | '\u{2060}'..='\u{2069}'
+        | '\u{feff}' => '\u{fffd}',
         _ if character.is_control() => '\u{fffd}',
         _ => character,
     }
@@ -150,13 +156,17 @@ fn draw_line(text: &str, marks: &[Mark], color: bool) -> Vec<String> {
     let shown = excerpt(text, marks);
     let column =
         |offset: u32| shown.partition_point(|&(at, _)| at < offset as usize).min(shown.len() - 1);
-    // Ariadne underlines nothing on a line where no label has text.
-    let fallback = marks.iter().all(|mark| mark.text.is_none()).then_some("here");
+    // Ariadne underlines nothing on a line where no label has text, and one underline hides another.
+    let stands_out = |span: Span| {
+        let labelled = || marks.iter().filter(|other| other.text.is_some());
+        labelled().next().is_some()
+            && labelled().all(|other| other.span.end <= span.start || span.end <= other.span.start)
+    };
     let labels = marks.iter().map(|mark| {
         let start = column(mark.span.start);
         let end = column(mark.span.end).max(start + 1);
         let label = Label::new(start..end).with_color(mark.color);
-        match mark.text.or(fallback) {
+        match mark.text.or_else(|| (!stands_out(mark.span)).then_some("here")) {
             // From right to left, so that no arrows cross.
             Some(text) => {
                 label.with_message(prose(text).join(" ")).with_order(-((start + end) as i32))

@@ -1,5 +1,8 @@
 //! The format of an f-string field, as in `{x:>8.3f}`. It follows Python.
 
+#[cfg(test)]
+mod tests;
+
 use super::print::{self, LINE_WIDTH};
 use super::{DType, Element, Scalar, Value};
 use std::fmt::{self, Write};

@@ -1,5 +1,8 @@
 //! Values as `print` shows them.
 
+#[cfg(test)]
+mod tests;
+
 use super::{DType, Matrix, Scalar, Value};
 use std::fmt::{self, Write};
 

@@ -98,7 +98,7 @@ impl Builder<'_> {
                 let inside = inside.trim_start().strip_prefix('(').unwrap_or(inside);
                 let indexed = format!("{name}[{}]", &inside[..inside.len() - 1]);
                 rewrite(error("a call"), "to set entries, index with square brackets:", indexed)
-                    .help(format!("to define a function, write `fn {} {{ … }}`", self.quote(span)))
+                    .help("to define a function, write `fn name(x) { … }`")
             }
             ExprKind::Matrix(rows) if rows.len() == 1 => {
                 let names = written[1..written.len() - 1].trim().into();

@@ -13,10 +13,14 @@ impl Failure<'_> {
                 .then(|| error.help("remove it, or add the opening bracket").fix(here, ""));
         };
         let (opener, closer) = (self.span(open), bracket.closer());
+        // In an unclosed literal the next line is read as a row, which fails only at its `=`.
+        let in_next_statement = bracket == Bracket::Matrix
+            && self.code(open..self.at).contains('\n')
+            && matches!(found, Token::Assign | Token::Update(_) | Token::Colon);
         let moved_on = bracket != Bracket::Block && self.starts_line(self.at)
-            || bracket == Bracket::Matrix && self.row_is_statement(open)
+            || in_next_statement
             || bracket == Bracket::Field && self.word(self.at).starts_with('"')
-            || self.inside() != Some(Bracket::Block) && found == Token::Open(Bracket::Block);
+            || bracket != Bracket::Block && found == Token::Open(Bracket::Block);
         let last = self.level_from(open + 1).last().map(|index| self.token(index));
         if matches!(last, Some(Token::Close(_))) || !(stray || found == Token::End || moved_on) {
             return None;
@@ -36,19 +40,13 @@ impl Failure<'_> {
         let help = format!("add the missing `{closer}`");
         Some(match bracket {
             Bracket::Field => error.help(help).help("write `{{` for the brace itself"),
-            Bracket::Block => error.help(help),
+            _ if bracket == Bracket::Block || in_next_statement => error.help(help),
             _ if self.expects(closer) || self.expects("close f-string") => {
                 let end = self.after_previous();
                 error.label(end, format!("expected `{closer}`")).help(help).fix(end, closer)
             }
             _ => error.help(help),
         })
-    }
-
-    /// In an unclosed literal the next line is read as a row, which fails only at its `=`.
-    fn row_is_statement(&self, open: usize) -> bool {
-        self.code(open..self.at).contains('\n')
-            && matches!(self.found(), Token::Assign | Token::Update(_) | Token::Colon)
     }
 
     fn lacks_comma_before(&self, index: usize) -> bool {

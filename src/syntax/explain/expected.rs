@@ -3,20 +3,18 @@
 use super::{Bracket, Code, Diagnostic, Failure, Token, quotable};
 
 /// In the order that a message lists them.
-const TERMINALS: [(&str, &str); 13] = [
+const TERMINALS: [(&str, &str); 11] = [
     ("name", "a name"),
     ("string", "a file name in quotes"),
     ("(", "`(`"),
     (",", "a comma"),
     ("=", "`=`"),
     ("in", "`in`"),
-    ("as", "`as`"),
     ("{", "`{`"),
     ("if", "`if`"),
     (")", "`)`"),
     ("]", "`]`"),
     ("close field", "`}`"),
-    ("end", "the end of the line"),
 ];
 
 impl Failure<'_> {
@@ -46,22 +44,25 @@ impl Failure<'_> {
                 _ => format!("a value after `{}`", self.word(self.at - 1)),
             };
         }
-        let after_value = self.expects("^");
-        let may_end = self.expects("end") || self.expects("}");
-        if after_value && may_end {
-            return "an operator or the end of the statement".into();
+        if self.expects("end") || self.expects("}") {
+            let may_go_on = self.follows_value()
+                && self.back(1) != Token::Close(Bracket::Block)
+                && self.token(self.first) != Token::Import;
+            return format!(
+                "{}the end of the statement",
+                if may_go_on { "an operator or " } else { "" }
+            );
         }
+        let after_value = self.expects("^");
         // After a value, `(` would start a call and `=` would make it an argument's name.
         let is_noise =
             |terminal| after_value && (terminal == "(" || terminal == "=" && self.expects(")"));
-        let mut choices: Vec<_> = TERMINALS
+        let choices: Vec<_> = TERMINALS
             .into_iter()
             .filter(|&(terminal, _)| self.expects(terminal) && !is_noise(terminal))
             .map(|(_, words)| words)
             .collect();
-        if self.expects("}") {
-            choices.push("the end of the statement");
-        }
+
         match choices.split_last() {
             Some((last, [])) => last.to_string(),
             Some((last, others)) => format!("{} or {last}", others.join(", ")),

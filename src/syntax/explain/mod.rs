@@ -21,7 +21,7 @@ pub struct Failure<'a> {
     tokens: &'a [Lexeme],
     /// The token that the parser could not take.
     at: usize,
-    /// The grammar's terminals that it could have taken, each in double quotes.
+    /// The grammar's terminals that could come next, each in double quotes.
     expected: Vec<String>,
     /// The innermost bracket that is open there.
     open: Option<(usize, Bracket)>,
@@ -61,8 +61,8 @@ impl<'a> Failure<'a> {
             Self::bad_token,
             Self::foreign_loop,
             Self::foreign_block,
-            Self::foreign_range,
             Self::foreign_expression,
+            Self::foreign_range,
             Self::leading_operator,
             Self::misplaced_assignment,
             Self::bare_tuple,
@@ -169,6 +169,11 @@ impl<'a> Failure<'a> {
 
     fn expects(&self, terminal: &str) -> bool {
         self.expected.iter().any(|quoted| quoted.trim_matches('"') == terminal)
+    }
+
+    /// `expected` cannot tell this: the parser may have ended the expression before it failed.
+    fn follows_value(&self) -> bool {
+        self.back(1).ends_value()
     }
 
     fn expects_value(&self) -> bool {

@@ -64,13 +64,13 @@ impl Failure<'_> {
 
     pub(super) fn misplaced_assignment(&self) -> Option<Diagnostic> {
         let span = self.span(self.at);
-        if self.found() != Token::Assign || !self.back(1).ends_value() {
+        if self.found() != Token::Assign || !self.follows_value() {
             return None;
         }
         let head = self.token(self.first);
         let in_head =
-            matches!(head, Token::If | Token::While) && self.inside() != Some(Bracket::Block);
-        if self.expects("{") && head != Token::For || in_head && self.expects("^") {
+            matches!(head, Token::If | Token::While) && self.block_from(self.first) > Some(self.at);
+        if self.expects("{") && head != Token::For || in_head {
             return Some(assignment_in_condition(span, "=="));
         }
         let error = self.unexpected();
@@ -85,7 +85,7 @@ impl Failure<'_> {
 
     /// `a, b = b, a` or `return a, b`, and `a, b` as a function's result.
     pub(super) fn bare_tuple(&self) -> Option<Diagnostic> {
-        if !matches!(self.inside(), None | Some(Bracket::Block)) || !self.expects("^") {
+        if !matches!(self.inside(), None | Some(Bracket::Block)) || !self.follows_value() {
             return None;
         }
         let end = self.next_at_level(self.at, |_| false);

@@ -87,7 +87,7 @@ impl Failure<'_> {
     }
 
     /// A word needs spaces where the symbol that it replaces needed none.
-    fn spaced(&self, span: Span, replacement: &str) -> String {
+    pub(super) fn spaced(&self, span: Span, replacement: &str) -> String {
         let is_word = replacement.starts_with(char::is_alphabetic);
         let (before, after) = (&self.text[..span.start as usize], &self.text[span.end as usize..]);
         let space = |touches: bool| if is_word && touches { " " } else { "" };
@@ -122,7 +122,8 @@ impl Failure<'_> {
         }
         let span = self.span(self.at - 2).to(self.span(self.at - 1));
         let error = habit(span, format!("mx has no `{written}`"));
-        Some(rewrite(error, span, format!(" {}= 1", &written[..1])))
+        let update = format!(" {}= 1", &written[..1]);
+        Some(error.help(format!("write `x{update}`")).fix(span, update))
     }
 
     pub(super) fn foreign_string(&self) -> Option<Diagnostic> {

@@ -75,7 +75,9 @@ impl Failure<'_> {
         let end = self.next_at_level(colon + 1, stops);
         if self.token(colon) != Token::Colon || end == colon + 1 {
             let error = habit(here, "a `for` loop is written with `in`");
-            return is_assign.then(|| error.help("write `for i in 0..n { … }`").fix(here, " in "));
+            return is_assign.then(|| {
+                error.help("write `for i in 0..n { … }`").fix(here, self.spaced(here, "in"))
+            });
         }
         let error = habit(self.span(colon), "a loop's range is written `start..end`")
             .note("a range leaves out its end, and indices start at 0: `0..n` visits all n rows");
@@ -142,7 +144,9 @@ impl Failure<'_> {
                 .help("index with square brackets: `A[:, 0]`")
                 .help("name an argument or a field with `=`: `axis=0`")
                 .help("for a run of numbers, write `range(a, b)`"),
-            (Token::Colon, None | Some(Bracket::Matrix | Bracket::Block)) if self.expects("^") => {
+            (Token::Colon, None | Some(Bracket::Matrix | Bracket::Block))
+                if self.follows_value() =>
+            {
                 habit(span, "`:` makes a range only in an index").help(range_help)
             }
             _ => return None,
@@ -152,7 +156,7 @@ impl Failure<'_> {
     pub(super) fn foreign_expression(&self) -> Option<Diagnostic> {
         let (span, word) = (self.span(self.at), self.word(self.at));
         let previous = self.at.wrapping_sub(1);
-        if self.word(previous) == "lambda" && self.found() == Token::Name {
+        if self.word(previous) == "lambda" && matches!(self.found(), Token::Name | Token::Colon) {
             return Some(habit(self.span(previous), "mx has no `lambda`").help(FUNCTION_HELP));
         }
         if self.back(1) == Token::Star && self.expects(")") && !self.expects_value() {
@@ -175,7 +179,7 @@ impl Failure<'_> {
         }
         let error = |message: &str| habit(span, message);
         Some(match word {
-            _ if !self.expects("^") => return None,
+            _ if !self.follows_value() => return None,
             "is" if self.token(self.at + 1) == Token::Not => {
                 rewrite(error("mx has no `is not`"), span.to(self.span(self.at + 1)), "!=".into())
             }
