@@ -169,7 +169,10 @@ impl Dialect {
         let fields = counted(found, "field");
         let flaw = Flaw::new(format!("the row {row} has {fields}, and the table has {expected}"))
             .at(record.line, found.min(expected));
-        if self.separator == b',' && found > expected {
+        let mut cells = Cells::new(record.text, self.separator);
+        if cells.next().is_some_and(|cell| Kind::of(cell.text, &[]) == Kind::Word) {
+            flaw.help("`skip=` passes over lines above the table, and `sep=` names the separator")
+        } else if self.separator == b',' && found > expected {
             flaw.help(r#"if its commas are decimal marks, pass `decimal=","`"#)
         } else {
             let separator = char::from(self.separator).escape_default();

@@ -15,7 +15,7 @@ pub struct Layout {
     pub names: Option<Vec<String>>,
 }
 
-/// The layout, and the position and line of the first row.
+/// The names, and the position and line of the first row.
 type Found = (Option<Vec<String>>, (usize, usize));
 
 impl Layout {
