@@ -3,6 +3,7 @@
 
 mod backend;
 mod builtins;
+mod check;
 mod diagnostic;
 mod emit;
 mod exec;

@@ -83,9 +83,14 @@ codes! {
     UnreadUpdate "W0001" "An update that is never read";
     NearlySingular "W0002" "A nearly singular matrix";
     SvdTranspose "W0003" "The third result of `svd` named as a transpose";
+    NestedRows "W0004" "Rows written as nested lists, which join into one row";
 }
 
 impl Code {
+    pub fn is_about_shapes(self) -> bool {
+        self.number().starts_with("E04")
+    }
+
     pub fn from_number(number: &str) -> Option<Code> {
         Code::ALL.iter().copied().find(|code| code.number() == number)
     }

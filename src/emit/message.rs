@@ -144,7 +144,8 @@ impl Message<'_, '_> {
 
 /// How a callee's symbols and parameters appear to its caller.
 pub struct Binding<'a> {
-    pub call: CallSite,
+    /// `None` for a call that the script did not write.
+    pub call: Option<CallSite>,
     pub size: &'a dyn Fn(Id) -> Size,
     pub argument: &'a dyn Fn(Id) -> Option<Id>,
 }
@@ -212,7 +213,7 @@ impl<'a> Builder<'a> {
     /// A callee's report as its caller sees it.
     pub fn through_call(&self, report: &Report, binding: &Binding) -> Report {
         let mut report = report.clone();
-        report.calls.push(binding.call.clone());
+        report.calls.extend(binding.call.clone());
         for cause in &mut report.causes {
             cause.size = cause.size.substitute(&binding.size);
             if let Provenance::Param(param, axis) = cause.provenance

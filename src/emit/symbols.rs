@@ -193,6 +193,22 @@ impl Builder<'_> {
         self.checkpoint();
     }
 
+    /// Makes a call's results `outer` the symbols that `inner` are inside the callee.
+    pub fn adopt(&mut self, inner: &[Id], outer: &[Id]) {
+        let mut any_early = false;
+        for (inner, &outer) in inner.iter().zip(outer) {
+            // Two calls give sizes that may well be equal, whatever the callee named them.
+            let symbol = Symbol { name: None, offset: 0, rigid: false, ..self.symbol(*inner) };
+            self.symbols.table.insert(outer, symbol);
+            if self.symbols.early.contains(inner) {
+                any_early |= self.symbols.early.insert(outer);
+            }
+        }
+        if any_early {
+            self.checkpoint();
+        }
+    }
+
     /// Names the symbols that have no name yet after the variable that now holds them.
     pub fn name_sizes(&mut self, ty: &Ty, variable: &str) {
         let mut name = |size: &Size, text: &dyn Fn() -> String| {

@@ -1,0 +1,96 @@
+//! What outlives an input: functions as syntax trees, and each variable as a type and its leaves.
+
+use crate::emit::{Absent, Closure, MatrixTy, ModuleId, Ty};
+use crate::ir::Id;
+use crate::syntax::ast::Name;
+use crate::value::{Scalar, Value};
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Var {
+    pub module: ModuleId,
+    pub name: Name,
+}
+
+pub type Variables = HashMap<Var, Stored>;
+
+/// A variable between inputs. Its type has the sizes that the value turned out to have.
+#[derive(Clone, Debug)]
+pub struct Stored {
+    pub ty: Ty,
+    pub leaves: Vec<Value>,
+}
+
+impl Stored {
+    /// Takes a value of type `ty` from a run's results.
+    pub fn take(ty: &Ty, results: &mut dyn Iterator<Item = Value>) -> Stored {
+        match ty {
+            Ty::Group(group, fields) => {
+                let mut leaves = Vec::new();
+                let field = |(name, ty): &(Name, Ty)| {
+                    let field = Stored::take(ty, results);
+                    leaves.extend(field.leaves);
+                    (name.clone(), field.ty)
+                };
+                Stored { ty: Ty::Group(group.clone(), fields.iter().map(field).collect()), leaves }
+            }
+            Ty::Optional(absent, inner) => {
+                let present = matches!(results.next(), Some(Value::Scalar(Scalar::Bool(true))));
+                let inner = Stored::take(inner, results);
+                if present { inner } else { Stored { ty: Ty::Absent(*absent), leaves: Vec::new() } }
+            }
+            _ => {
+                let leaves: Vec<_> = results.take(ty.leaf_count()).collect();
+                let ty = match (ty, &leaves[..]) {
+                    (Ty::Int(_), [Value::Scalar(value)]) => Ty::from(*value),
+                    (Ty::Matrix(matrix), [Value::Matrix(value)]) => {
+                        Ty::Matrix(MatrixTy { shape: value.shape().map(|size| (size as i64).into()), ..*matrix })
+                    }
+                    _ => ty.forget_from(Id(0)),
+                };
+                Stored { ty, leaves }
+            }
+        }
+    }
+
+    pub fn is_set(&self) -> bool {
+        self.ty != Ty::Absent(Absent::Unset)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Module {
+    pub functions: Arc<HashMap<Name, Closure>>,
+    pub imports: HashMap<Name, ModuleId>,
+    /// The names that its top level assigns; for the session's own, in the latest input.
+    pub assigned: Arc<HashSet<Name>>,
+    /// Where its imports are found.
+    pub directory: PathBuf,
+}
+
+/// The session's own module, then those that it has imported.
+#[derive(Clone, Debug)]
+pub struct Modules(Vec<Arc<Module>>);
+
+impl Default for Modules {
+    fn default() -> Self {
+        Self(vec![Arc::default()])
+    }
+}
+
+impl Modules {
+    pub(super) fn get(&self, id: ModuleId) -> &Module {
+        &self.0[id.0]
+    }
+
+    pub(super) fn get_mut(&mut self, id: ModuleId) -> &mut Module {
+        Arc::make_mut(&mut self.0[id.0])
+    }
+
+    pub(super) fn add(&mut self) -> ModuleId {
+        self.0.push(Arc::default());
+        ModuleId(self.0.len() - 1)
+    }
+}

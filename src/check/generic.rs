@@ -1,0 +1,71 @@
+//! Checks a function without a call, for every value of the sizes that its annotations name.
+
+use super::annotation::Subject;
+use super::specialize::Input;
+use super::Checker;
+use crate::diagnostic::Code;
+use crate::emit::{Checked, Closure, Failed, SymbolKind, Ty, Val};
+use crate::ir::{Size, Type};
+use crate::syntax::ast::{Annotation, AnnotationKind, ExprKind, Param};
+use crate::value::DType;
+
+impl Checker<'_> {
+    /// What has no annotation is unknown, and an element type is only assumed; so only mistakes in
+    /// shapes and names count.
+    pub(super) fn check_without_call(&mut self, closure: &Closure) {
+        let globals = self.reachable_variables(closure);
+        let globals: Vec<_> = globals.iter().map(|var| (Input::Global(var.clone()), self.poison())).collect();
+        self.generic = true;
+        let (frame, ()) = self.in_function(Some(closure), &globals, |checker| {
+            checker.function_body(closure, &mut |checker, param| checker.any_argument(param));
+        });
+        self.generic = false;
+        let counts = |code: Code| match code {
+            Code::UnknownName | Code::Habit => !self.interactive,
+            Code::Arguments | Code::GlobalWrite => true,
+            _ => code.is_about_shapes(),
+        };
+        let reports: Vec<_> = frame.reports.into_iter().filter(|report| counts(report.diagnostic.code)).collect();
+        reports.into_iter().for_each(|report| self.b.frame.report(report));
+    }
+
+    fn any_argument(&mut self, param: &Param) -> Checked<Val> {
+        let ty = match (&param.annotation, &param.default) {
+            (Some(annotation), _) => self.any_type(Subject::Parameter(&param.name.name), annotation)?,
+            (None, Some(default)) => Some(self.expr(default)?.ty.without_constants()).filter(Ty::is_scalar).ok_or(Failed)?,
+            (None, None) => return Err(Failed),
+        };
+        let ids = self.b.new_values(ty.leaves());
+        Ok(self.at(param.name.span, |checker| checker.b.instantiate(&ty, &ids, SymbolKind::Size)))
+    }
+
+    fn any_type(&mut self, subject: Subject, annotation: &Annotation) -> Checked<Ty> {
+        Ok(match &annotation.kind {
+            AnnotationKind::Int => Ty::Int(Size::UNKNOWN),
+            AnnotationKind::Float => Ty::Float(None),
+            AnnotationKind::Bool => Ty::Bool(None),
+            AnnotationKind::Str => Ty::Str(None),
+            AnnotationKind::Tuple(items) => {
+                let items = items.iter().map(|item| self.any_type(subject, item).map(|ty| self.b.leafless(ty)));
+                Val::tuple(items.collect::<Checked<_>>()?, annotation.span).ty
+            }
+            AnnotationKind::Matrix { dtype, sizes } => {
+                let mut shape = [Size::UNKNOWN, Size::UNKNOWN];
+                for (size, expr) in shape.iter_mut().zip(sizes.iter()) {
+                    match &expr.kind {
+                        ExprKind::Name(name) if &**name == "_" => {}
+                        ExprKind::Name(name) if self.bound_size(subject, name).is_none() => {
+                            let id = self.b.new_values(vec![Type::Int])[0];
+                            *size = id.into();
+                            self.b.symbol_mut(id).kind = SymbolKind::Size;
+                            self.b.annotate_size(size, name.clone(), true);
+                            self.bind_size(subject, name, expr, size);
+                        }
+                        _ => *size = self.expr(expr).and_then(|val| self.b.to_size(&val))?,
+                    }
+                }
+                Ty::matrix(dtype.unwrap_or(DType::F64), shape)
+            }
+        })
+    }
+}

@@ -1,0 +1,167 @@
+//! Checks names, types and shapes, and emits the instruction list.
+
+mod annotation;
+mod assign;
+mod branch;
+mod call;
+mod derivative;
+mod environment;
+mod expression;
+mod function;
+mod generic;
+mod index;
+mod index_access;
+mod loops;
+mod module;
+mod names;
+mod operator;
+mod scope;
+mod specialize;
+mod statement;
+mod usage;
+
+pub use environment::{Modules, Stored, Var, Variables};
+pub use module::standard_modules;
+
+use crate::diagnostic::{Code, Diagnostic, SourceId, Sources, Span, closest};
+use crate::emit::{Builder, ModuleId, ScriptArguments, Ty};
+use crate::ir::{self, Program};
+use crate::syntax::ast::Name;
+use scope::Scope;
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+/// The most values that checking one input may make, so that it always ends soon.
+const MAX_VALUES: u32 = 8_000_000;
+
+/// One piece of source to check, and the session that it sees.
+pub struct Input<'a> {
+    pub source: SourceId,
+    /// The file that it came from, beside which imports are found.
+    pub path: Option<&'a Path>,
+    pub arguments: Vec<(String, String)>,
+    /// Whether later inputs follow, so that its variables are kept and its functions may name
+    /// things that do not exist yet.
+    pub interactive: bool,
+    pub variables: &'a Variables,
+    pub modules: &'a Modules,
+}
+
+/// An input as a function of the session's variables.
+pub struct Lowered {
+    pub program: Program,
+    /// The variables whose leaves are the entry point's parameters.
+    pub reads: Vec<Var>,
+    /// The variables whose leaves are its results.
+    pub writes: Vec<(Var, Ty)>,
+    pub modules: Modules,
+    /// The type that each assignment gives its variable, in source order.
+    pub shapes: BTreeMap<Span, String>,
+}
+
+struct Checker<'a> {
+    b: Builder<'a>,
+    scope: Scope,
+    modules: Modules,
+    variables: &'a Variables,
+    interactive: bool,
+    specializations: specialize::Specializations,
+    usages: HashMap<Span, Rc<usage::Usage>>,
+    /// For each function, the top-level variables that it or its callees may read.
+    reachable: HashMap<Span, Rc<[Var]>>,
+    imported: HashMap<PathBuf, ModuleId>,
+    /// The files whose top level is being checked, outermost first.
+    importing: Vec<PathBuf>,
+    /// Whether a function is being checked without a call, against its annotations alone.
+    generic: bool,
+    shapes: BTreeMap<Span, String>,
+}
+
+/// Gives the program unless one of the diagnostics is an error.
+pub fn check(input: Input, sources: &mut Sources) -> (Option<Lowered>, Vec<Diagnostic>) {
+    let arguments = ScriptArguments { given: input.arguments, ..Default::default() };
+    let mut checker = Checker {
+        b: Builder::new(sources, arguments),
+        scope: Scope::default(),
+        modules: input.modules.clone(),
+        variables: input.variables,
+        interactive: input.interactive,
+        specializations: Default::default(),
+        usages: HashMap::new(),
+        reachable: HashMap::new(),
+        imported: HashMap::new(),
+        importing: input.path.and_then(|path| path.canonicalize().ok()).into_iter().collect(),
+        generic: false,
+        shapes: BTreeMap::new(),
+    };
+    checker.b.span = Span::new(input.source, 0, 0);
+    checker.b.program.functions.push(ir::Function { name: "main".into(), ..Default::default() });
+    checker.top_level(input.source, input.path);
+    checker.finish()
+}
+
+impl Checker<'_> {
+    fn finish(mut self) -> (Option<Lowered>, Vec<Diagnostic>) {
+        let reports = std::mem::take(&mut self.b.frame.reports);
+        let mut diagnostics: Vec<_> = reports.into_iter().map(|report| self.b.finish(report)).collect();
+        if diagnostics.iter().any(|found| found.is_error() && found.code != Code::Internal) {
+            diagnostics.retain(|found| found.code != Code::Internal);
+        }
+        diagnostics.sort_by_key(|found| found.span);
+        if !diagnostics.iter().any(Diagnostic::is_error) {
+            diagnostics.extend(self.unknown_arguments());
+        }
+        if diagnostics.iter().any(Diagnostic::is_error) {
+            return (None, diagnostics);
+        }
+        let keeps_variables = self.interactive && !self.b.frame.stopped;
+        let written = if keeps_variables { self.scope.changed_variables() } else { Vec::new() };
+        let mut body = self.b.close();
+        body.results = written.iter().flat_map(|(_, val)| val.ids.clone()).collect();
+        let (reads, params): (Vec<_>, Vec<_>) = self.scope.session_variables().unzip();
+        body.params = params.concat();
+        self.b.program.functions[0].body = body;
+        let writes = written.into_iter().map(|(var, val)| (var, val.ty)).collect();
+        let lowered = Lowered { program: self.b.program, reads, writes, modules: self.modules, shapes: self.shapes };
+        (Some(lowered), diagnostics)
+    }
+
+    fn unknown_arguments(&self) -> Vec<Diagnostic> {
+        let ScriptArguments { given, read } = &self.b.arguments;
+        let unknown = given.iter().filter(|(name, _)| !read.contains(name));
+        let error = |(name, _): &(String, String)| {
+            let error = Diagnostic::error(Code::ScriptArgument, format!("this script has no argument named `{name}`"));
+            let known: Vec<_> = read.iter().map(|name| format!("`{name}`")).collect();
+            match closest(name, read.iter().map(String::as_str)) {
+                Some(meant) => error.help(format!("did you mean `{meant}`?")),
+                None if known.is_empty() => error.help(format!("a script reads one with `arg(\"{name}\", default)`")),
+                None => error.help(format!("it takes {}", known.join(", "))),
+            }
+        };
+        unknown.map(error).collect()
+    }
+
+    /// Runs `check` with new instructions and messages located at `span`.
+    fn at<T>(&mut self, span: Span, check: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.b.span, span);
+        let result = check(self);
+        self.b.span = outer;
+        result
+    }
+
+    /// Ends the path once checking has made more values than any real script needs.
+    fn within_budget(&mut self) -> crate::emit::Checked<()> {
+        if self.b.next_id().0 < MAX_VALUES {
+            return Ok(());
+        }
+        self.b.frame.stopped = true;
+        let message = format!("checking this script takes more than {} million instructions", MAX_VALUES / 1_000_000);
+        let help = "loops over tuples are written out in full, and functions once for each kind of argument; a list needs neither";
+        self.b.fail(Diagnostic::error(Code::Limit, message).help(help))
+    }
+
+    fn var(&self, name: &Name) -> Var {
+        Var { module: self.scope.module, name: name.clone() }
+    }
+}

@@ -1,0 +1,157 @@
+//! A file's top level, and imports.
+
+use super::usage::Usage;
+use super::Checker;
+use crate::diagnostic::{Code, Diagnostic, SourceId, closest};
+use crate::emit::{Checked, Closure, Failed, ModuleId};
+use crate::syntax::{self, ast};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+const STANDARD: [(&str, &str); 1] = [("stats", include_str!("../../stdlib/stats.mx"))];
+/// The built-ins that are written in mx.
+const PRELUDE: &str = include_str!("../../stdlib/prelude.mx");
+const MAX_IMPORT_DEPTH: usize = 50;
+
+/// The name and source of each module that `import name` finds.
+pub fn standard_modules() -> impl Iterator<Item = (&'static str, &'static str)> {
+    STANDARD.into_iter()
+}
+
+impl Checker<'_> {
+    /// Checks a source as the top level of the current module. Gives whether it could be parsed.
+    pub(super) fn top_level(&mut self, source: SourceId, path: Option<&Path>) -> bool {
+        let (file, errors) = syntax::parse(source, self.b.sources.text(source));
+        if !errors.is_empty() {
+            errors.into_iter().for_each(|error| self.b.report(error));
+            return false;
+        }
+        let usage = Usage::of_file(&file);
+        let is_script = self.scope.module == ModuleId::default() && !self.interactive;
+        usage.warnings(is_script).for_each(|warning| self.b.report(warning));
+        self.b.arguments.read.extend(usage.script_arguments.iter().map(|name| name.to_string()));
+        let closures = self.define(&usage.functions);
+        let module = self.modules.get_mut(self.scope.module);
+        module.assigned = Arc::new(usage.assigned);
+        module.directory = path.and_then(Path::parent).map(Path::to_path_buf).unwrap_or_default();
+        self.top_level_statements(&file);
+        if !self.b.sources.is_library(source) {
+            closures.iter().for_each(|closure| self.check_without_call(closure));
+        }
+        true
+    }
+
+    fn define(&mut self, functions: &[Arc<ast::Function>]) -> Vec<Closure> {
+        self.refuse_duplicates(functions);
+        let module = self.scope.module;
+        let closure = |definition: &Arc<_>| Closure { definition: Arc::clone(definition), module, neighbours: Arc::default() };
+        let closures: Vec<_> = functions.iter().map(closure).collect();
+        for closure in &closures {
+            Arc::make_mut(&mut self.modules.get_mut(module).functions).insert(closure.name(), closure.clone());
+            // In a session, the function takes over the name from an earlier input's variable.
+            if self.variables.contains_key(&self.var(&closure.name())) {
+                let function = self.closure(&closure.definition);
+                self.set(&closure.name(), function, None);
+            }
+        }
+        closures
+    }
+
+    pub(super) fn refuse_duplicates(&mut self, functions: &[Arc<ast::Function>]) {
+        let mut seen = std::collections::HashMap::new();
+        for ident in functions.iter().filter_map(|function| function.name.as_ref()) {
+            if let Some(first) = seen.insert(&ident.name, ident.span) {
+                let error = Diagnostic::error(Code::Duplicate, format!("the function `{}` is defined twice", ident.name));
+                self.b.report(error.at(ident.span).label(first, "first here").label(ident.span, "and again here"));
+            }
+        }
+    }
+
+    pub(super) fn import(&mut self, module: &ast::ModulePath, name: &ast::Ident) -> Checked<()> {
+        let imported = match module {
+            ast::ModulePath::Standard(standard) => self.standard_module(standard),
+            ast::ModulePath::File(file) => self.file_module(&self.modules.get(self.scope.module).directory.join(&**file)),
+        };
+        match imported {
+            Ok(module) => drop(self.modules.get_mut(self.scope.module).imports.insert(name.name.clone(), module)),
+            Err(Failed) => self.set(&name.name, self.poison(), None),
+        }
+        self.reachable.clear();
+        imported.map(drop)
+    }
+
+    fn standard_module(&mut self, name: &str) -> Checked<ModuleId> {
+        if let Some((_, text)) = standard_modules().find(|(own, _)| *own == name) {
+            return self.library(name, text);
+        }
+        let names = || standard_modules().map(|(name, _)| name);
+        let error = Diagnostic::error(Code::Import, format!("the standard library has no module `{name}`")).label(self.b.span, "not found");
+        self.b.fail(match closest(name, names()) {
+            Some(meant) => error.help(format!("did you mean `{meant}`?")),
+            None if matches!(name, "numpy" | "math" | "scipy") => error.help("matrices and their functions are built in, and need no import"),
+            None => error
+                .note(format!("it has {}", names().collect::<Vec<_>>().join(", ")))
+                .help(format!("for a file of your own, write `import \"{name}.mx\" as {name}`")),
+        })
+    }
+
+    /// A built-in that is written in mx.
+    pub(super) fn prelude_function(&mut self, name: &str) -> Checked<Closure> {
+        let prelude = self.library("prelude", PRELUDE)?;
+        self.modules.get(prelude).functions.get(name).cloned().ok_or(Failed)
+    }
+
+    fn library(&mut self, name: &str, text: &str) -> Checked<ModuleId> {
+        // No file's canonical path is relative, so this cannot be taken for one.
+        let key = PathBuf::from(name);
+        if let Some(&module) = self.imported.get(&key) {
+            return Ok(module);
+        }
+        let source = self.b.sources.add_library(&format!("stdlib/{name}.mx"), text);
+        self.new_module(key, source, None)
+    }
+
+    fn file_module(&mut self, path: &Path) -> Checked<ModuleId> {
+        let error = |checker: &Self, code, message: String| Diagnostic::error(code, message).label(checker.b.span, "imported here");
+        let unreadable = |checker: &mut Self, cause: String| {
+            let error = error(checker, Code::Import, format!("cannot import {}: {cause}", path.display()));
+            checker.b.fail(error.note("a file is looked for beside the one that imports it"))
+        };
+        let key = match path.canonicalize() {
+            Ok(key) => key,
+            Err(cause) => return unreadable(self, cause.to_string()),
+        };
+        if let Some(start) = self.importing.iter().position(|open| *open == key) {
+            let name = |path: &PathBuf| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            let cycle: Vec<_> = self.importing[start..].iter().chain([&key]).map(name).collect();
+            return self.b.fail(error(self, Code::Import, format!("these imports form a cycle: {}", cycle.join(" → "))));
+        }
+        if let Some(&module) = self.imported.get(&key) {
+            return Ok(module);
+        }
+        if self.importing.len() >= MAX_IMPORT_DEPTH {
+            return self.b.fail(error(self, Code::Limit, format!("imports are nested more than {MAX_IMPORT_DEPTH} deep")));
+        }
+        match syntax::read_script(path) {
+            Ok(text) => {
+                let source = self.b.sources.add(&path.display().to_string(), &text);
+                self.new_module(key, source, Some(path))
+            }
+            Err(cause) => unreadable(self, cause.to_string()),
+        }
+    }
+
+    fn new_module(&mut self, key: PathBuf, source: SourceId, path: Option<&Path>) -> Checked<ModuleId> {
+        let module = self.modules.add();
+        let importer = std::mem::replace(&mut self.scope.module, module);
+        self.importing.push(key.clone());
+        let parsed = self.top_level(source, path);
+        self.importing.pop();
+        self.scope.module = importer;
+        if !parsed {
+            return Err(Failed);
+        }
+        self.imported.insert(key, module);
+        Ok(module)
+    }
+}
