@@ -4,6 +4,9 @@
 mod backend;
 mod builtins;
 mod check;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod diagnostic;
 mod emit;
 mod exec;
@@ -12,5 +15,6 @@ mod grad;
 mod ir;
 mod ops;
 mod optimize;
+mod session;
 mod syntax;
 mod value;

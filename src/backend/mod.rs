@@ -56,6 +56,11 @@ pub struct RandomState {
 pub struct Interrupt(Arc<AtomicBool>);
 
 impl Interrupt {
+    /// For a signal handler to set.
+    pub fn flag(&self) -> Arc<AtomicBool> {
+        self.0.clone()
+    }
+
     /// Returns whether a request was already waiting.
     pub fn raise(&self) -> bool {
         self.0.swap(true, Ordering::Relaxed)

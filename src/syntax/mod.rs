@@ -107,3 +107,9 @@ fn too_deep(span: Span) -> Diagnostic {
 fn quotable(code: &str) -> &str {
     if code.len() > 60 || code.contains('\n') { "…" } else { code }
 }
+
+/// Reads a script, or just enough of one that is too large for `parse` to refuse it.
+pub fn read_script(path: &std::path::Path) -> std::io::Result<String> {
+    use std::io::Read;
+    std::io::read_to_string(std::fs::File::open(path)?.take(MAX_SCRIPT_BYTES as u64 + 4))
+}

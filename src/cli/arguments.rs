@@ -1,0 +1,130 @@
+//! The command line.
+
+use super::Verb;
+use crate::session::Options;
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+const MAX_THREADS: u64 = 1024;
+
+pub struct Arguments {
+    pub command: Command,
+    pub options: Options,
+    pub profile: bool,
+}
+
+pub enum Command {
+    Repl,
+    Doc(Option<String>),
+    Script(Verb, Source, Vec<(String, String)>),
+}
+
+pub enum Source {
+    File(PathBuf),
+    Code(String),
+}
+
+/// A matrix scripting language that checks shapes before it runs. With no arguments, the REPL.
+#[derive(Parser)]
+#[command(name = "mx", version)]
+struct Line {
+    #[command(subcommand)]
+    command: Option<Named>,
+    #[command(flatten)]
+    script: ScriptLine,
+    /// Threads to compute on [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=MAX_THREADS))]
+    threads: Option<u64>,
+    /// Run one instruction at a time, without the optimiser
+    #[arg(long, global = true)]
+    no_opt: bool,
+    /// Report time and memory by source line, on standard error
+    #[arg(long, global = true)]
+    profile: bool,
+    /// The most that matrices may take, such as 512M or 2G [default: the machine's memory]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = bytes)]
+    memory_limit: Option<usize>,
+}
+
+#[derive(Subcommand)]
+enum Named {
+    /// Run a script, or an instruction list (.mxir)
+    Run(ScriptLine),
+    /// Check names, types and shapes, without running or opening data
+    Check {
+        #[command(flatten)]
+        script: ScriptLine,
+        /// List each variable's type and shape
+        #[arg(long)]
+        shapes: bool,
+    },
+    /// Print the instruction list, before optimisation
+    Ir(ScriptLine),
+    /// Print the optimised plan: what is fused, and what runs in place
+    Explain(ScriptLine),
+    /// Describe a built-in function or a library module; without a name, list them
+    Doc { name: Option<String> },
+}
+
+#[derive(Args)]
+struct ScriptLine {
+    /// Take the script from this text, not from a file
+    #[arg(short = 'e', value_name = "CODE", allow_hyphen_values = true)]
+    code: Option<String>,
+    /// The script, then what it reads with `arg`
+    #[arg(value_name = "FILE [NAME=VALUE]")]
+    words: Vec<String>,
+}
+
+impl Arguments {
+    /// Exits with status 2 on a wrong command line.
+    pub fn read() -> Self {
+        let line = Line::parse();
+        let is_bare = line.script.code.is_none() && line.script.words.is_empty();
+        let command = match line.command {
+            None if is_bare => Command::Repl,
+            None => line.script.command(Verb::Run),
+            Some(_) if !is_bare => refuse("the script goes after the subcommand".into()),
+            Some(Named::Run(script)) => script.command(Verb::Run),
+            Some(Named::Check { script, shapes }) => script.command(Verb::Check { shapes }),
+            Some(Named::Ir(script)) => script.command(Verb::Ir),
+            Some(Named::Explain(script)) => script.command(Verb::Explain),
+            Some(Named::Doc { name }) => Command::Doc(name),
+        };
+        let threads = line.threads.and_then(|count| NonZeroUsize::new(count as usize));
+        Self { command, options: Options { optimize: !line.no_opt, threads, memory_limit: line.memory_limit }, profile: line.profile }
+    }
+}
+
+impl ScriptLine {
+    fn command(self, verb: Verb) -> Command {
+        let mut words = self.words.into_iter();
+        let file = || words.next().map(|file| Source::File(file.into()));
+        let source = self.code.map(Source::Code).or_else(file).unwrap_or_else(|| refuse("name a script, or give one with -e CODE".into()));
+        let mut pairs: Vec<(String, String)> = Vec::new();
+        for word in words {
+            match word.split_once('=') {
+                Some((name, _)) if pairs.iter().any(|(given, _)| given == name) => refuse(format!("`{name}` is given twice")),
+                Some((name, value)) if !name.is_empty() => pairs.push((name.into(), value.into())),
+                _ => refuse(format!("a script's arguments are written NAME=VALUE, and `{word}` is not")),
+            }
+        }
+        Command::Script(verb, source, pairs)
+    }
+}
+
+fn refuse(message: String) -> ! {
+    Line::command().error(ErrorKind::InvalidValue, message).exit()
+}
+
+fn bytes(text: &str) -> Result<usize, String> {
+    let upper = text.to_uppercase();
+    let number = upper.trim_end_matches(char::is_alphabetic);
+    let unit = upper[number.len()..].trim_end_matches('B').trim_end_matches('I');
+    match (number.trim().parse::<f64>(), ["", "K", "M", "G", "T"].iter().position(|own| *own == unit)) {
+        (Ok(number), Some(power)) if number > 0.0 => Ok((number * 1024f64.powi(power as i32)) as usize),
+        _ => Err("expected a size such as 512M or 2G".into()),
+    }
+}

@@ -1,0 +1,154 @@
+//! Variables and functions that outlive an input. A script is a session with one input.
+
+use crate::backend::cpu::Cpu;
+use crate::backend::{Context, Interrupt};
+use crate::check::{self, Lowered, Modules, Stored, Variables};
+use crate::diagnostic::{Code, Diagnostic, SourceId, Sources};
+use crate::exec::{Host, Plan, Profile};
+use crate::value::{Memory, Threads};
+use crate::{grad, ir, optimize};
+use std::io::{Read, Write};
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::time::Instant;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub optimize: bool,
+    /// `None` means one for each core.
+    pub threads: Option<NonZeroUsize>,
+    /// In bytes; `None` means the machine's memory.
+    pub memory_limit: Option<usize>,
+}
+
+/// A piece of source: mx, or the instruction list's text if its name ends in `.mxir`.
+pub struct Script<'a> {
+    pub name: &'a str,
+    pub text: &'a str,
+    pub path: Option<&'a Path>,
+    pub arguments: Vec<(String, String)>,
+    /// Whether later inputs follow it.
+    pub interactive: bool,
+}
+
+/// Where a run reads and writes.
+pub struct Streams<'a> {
+    pub stdin: &'a mut dyn Read,
+    pub stdout: &'a mut dyn Write,
+    pub warn: &'a mut dyn FnMut(Diagnostic, &Sources),
+    pub profile: Option<&'a mut Profile>,
+}
+
+/// Why a run ended early.
+pub enum Stop {
+    Error(Box<Diagnostic>),
+    /// Nothing reads its output any more.
+    BrokenPipe,
+}
+
+pub struct Session {
+    pub sources: Sources,
+    variables: Variables,
+    modules: Modules,
+    context: Context,
+    threads: Threads,
+    optimize: bool,
+    start: Instant,
+}
+
+impl Session {
+    pub fn new(options: &Options) -> Self {
+        let memory = options.memory_limit.map_or_else(Memory::default, Memory::with_limit);
+        Self {
+            sources: Sources::default(),
+            variables: Variables::new(),
+            modules: Modules::default(),
+            context: Context { memory, random: Default::default(), interrupt: Interrupt::default(), warnings: Vec::new() },
+            threads: Threads::new(options.threads),
+            optimize: options.optimize,
+            start: Instant::now(),
+        }
+    }
+
+    pub fn interrupt(&self) -> &Interrupt {
+        &self.context.interrupt
+    }
+
+    /// Checks a script and changes nothing. Gives its program unless a diagnostic is an error.
+    pub fn check(&mut self, script: Script) -> (Option<Lowered>, Vec<Diagnostic>) {
+        let source = self.sources.add(script.name, script.text);
+        if Path::new(script.name).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("mxir")) {
+            return self.instruction_list(source, &script).map_or_else(|error| (None, vec![*error]), |lowered| (Some(lowered), Vec::new()));
+        }
+        let Script { path, arguments, interactive, .. } = script;
+        let input = check::Input { source, path, arguments, interactive, variables: &self.variables, modules: &self.modules };
+        let (lowered, mut diagnostics) = check::check(input, &mut self.sources);
+        let Some(mut lowered) = lowered else { return (None, diagnostics) };
+        ir::prune(&mut lowered.program, true);
+        if let Err(errors) = grad::expand(&mut lowered.program, &self.sources) {
+            diagnostics.extend(errors);
+            return (None, diagnostics);
+        }
+        if let Err(mistake) = ir::verify(&lowered.program) {
+            let message = format!("a bug in mx: {}", mistake.message);
+            diagnostics.push(Diagnostic { code: Code::Internal, message, ..mistake });
+            return (None, diagnostics);
+        }
+        (Some(lowered), diagnostics)
+    }
+
+    fn instruction_list(&self, source: SourceId, script: &Script) -> Result<Lowered, Box<Diagnostic>> {
+        if let Some((name, _)) = script.arguments.first() {
+            let error = Diagnostic::error(Code::ScriptArgument, format!("an instruction list takes no arguments, so not `{name}`"));
+            return Err(error.help("give them to `mx ir`, which writes their values into the list").into());
+        }
+        let program = ir::text::parse(source, self.sources.text(source))?;
+        ir::verify(&program)?;
+        Ok(Lowered { program, reads: Vec::new(), writes: Vec::new(), modules: self.modules.clone(), shapes: Default::default() })
+    }
+
+    /// The plan that `run` would follow, for people.
+    pub fn explain(&self, mut lowered: Lowered) -> String {
+        optimize::run(&mut lowered.program, self.optimize);
+        optimize::explain(&lowered.program, &self.sources)
+    }
+
+    /// Runs what `check` has just given. Variables, functions and the random state change only if
+    /// it succeeds.
+    pub fn run(&mut self, lowered: Lowered, streams: Streams) -> Result<(), Stop> {
+        let Lowered { mut program, reads, writes, modules, .. } = lowered;
+        optimize::run(&mut program, self.optimize);
+        let plan = Plan::new(&program);
+        drop(program);
+        let args = reads.iter().flat_map(|var| self.variables[var].leaves.iter().cloned()).collect();
+        let random = self.context.random;
+        let mut host = Host {
+            backend: &Cpu::new(self.threads.clone()),
+            context: &mut self.context,
+            threads: &self.threads,
+            sources: &self.sources,
+            stdin: streams.stdin,
+            stdout: streams.stdout,
+            warn: &mut |warning| (streams.warn)(warning, &self.sources),
+            start: self.start,
+            profile: streams.profile,
+            broken_pipe: false,
+        };
+        let outcome = plan.run(args, &mut host);
+        let outcome = outcome.map_err(|error| if host.broken_pipe { Stop::BrokenPipe } else { Stop::Error(error.into()) });
+        let mut results = outcome.inspect_err(|_| self.context.random = random)?.into_iter();
+        self.modules = modules;
+        for (var, ty) in writes {
+            let stored = Stored::take(&ty, &mut results);
+            if stored.is_set() {
+                self.variables.insert(var, stored);
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives back the buffers that are kept for reuse, before the session waits for more input.
+    pub fn rest(&self) {
+        self.context.memory.release_freed();
+    }
+}

@@ -1,0 +1,63 @@
+//! Runs the `mx` command in a folder of its own.
+#![allow(dead_code)]
+
+use std::path::Path;
+use std::time::Duration;
+use tempfile::TempDir;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Outcome {
+    /// `None` when a signal ended it.
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+pub struct Folder(TempDir);
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn with(self, name: &str, content: impl AsRef<[u8]>) -> Self {
+        let path = self.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+        self
+    }
+
+    pub fn mx(&self, args: &[&str]) -> Outcome {
+        self.mx_with_input(args, "")
+    }
+
+    pub fn mx_with_input(&self, args: &[&str], input: &str) -> Outcome {
+        let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_mx"));
+        // The timeout turns a hang into a failure; it measures nothing.
+        command.current_dir(self.path()).args(args).write_stdin(input).timeout(Duration::from_secs(300));
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Outcome { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+}
+
+/// Runs `script` as `test.mx`, with these flags.
+pub fn run(script: &str, flags: &[&str]) -> Outcome {
+    Folder::new().with("test.mx", script).mx(&[&["run", "test.mx"], flags].concat())
+}
+
+/// What a script that must succeed prints.
+pub fn output(script: &str, flags: &[&str]) -> String {
+    let outcome = run(script, flags);
+    assert_eq!(outcome.status, Some(0), "{flags:?}\n{script}\n{}", outcome.stderr);
+    outcome.stdout
+}
+
+/// A path in the repository.
+pub fn repository(path: &str) -> String {
+    format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
+}
