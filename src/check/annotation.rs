@@ -26,13 +26,25 @@ impl Subject<'_> {
 }
 
 impl Checker<'_> {
-    pub(super) fn annotate_variable(&mut self, ident: &Ident, annotation: &Annotation, value: Checked<Val>) -> Checked<Val> {
+    pub(super) fn annotate_variable(
+        &mut self,
+        ident: &Ident,
+        annotation: &Annotation,
+        value: Checked<Val>,
+    ) -> Checked<Val> {
         self.annotate(Subject::Variable(&ident.name), annotation, value)
     }
 
     /// The value with what the annotation says of it. After a failure its size names still exist.
-    pub(super) fn annotate(&mut self, subject: Subject, annotation: &Annotation, value: Checked<Val>) -> Checked<Val> {
-        let result = value.and_then(|val| self.at(annotation.span, |checker| checker.apply(subject, annotation, &val)));
+    pub(super) fn annotate(
+        &mut self,
+        subject: Subject,
+        annotation: &Annotation,
+        value: Checked<Val>,
+    ) -> Checked<Val> {
+        let result = value.and_then(|val| {
+            self.at(annotation.span, |checker| checker.apply(subject, annotation, &val))
+        });
         if result.is_err() {
             for name in size_names(annotation) {
                 if self.bound_size(subject, name).is_none() {
@@ -51,20 +63,36 @@ impl Checker<'_> {
             (AnnotationKind::Float, _) if is_number => self.b.to_float(&val),
             (AnnotationKind::Bool, ty) if ty.is_single() && !is_number => self.b.to_bool(&val),
             (AnnotationKind::Str, Ty::Str(_)) => Ok(val),
-            (AnnotationKind::Matrix { dtype, sizes }, ty) if ty.is_scalar() || ty.dtype().is_some_and(|own| dtype.is_none_or(|dtype| dtype == own)) => {
+            (AnnotationKind::Matrix { dtype, sizes }, ty)
+                if ty.is_scalar()
+                    || ty.dtype().is_some_and(|own| dtype.is_none_or(|dtype| dtype == own)) =>
+            {
                 let val = match dtype {
-                    Some(dtype) if ty.is_scalar() => self.b.fill(&val, *dtype, [1.into(), 1.into()]).val.written_as(&val),
+                    Some(dtype) if ty.is_scalar() => {
+                        self.b.fill(&val, *dtype, [1.into(), 1.into()]).val.written_as(&val)
+                    }
                     _ => val,
                 };
                 self.apply_shape(subject, annotation, sizes, &val)
             }
-            (AnnotationKind::Tuple(items), Ty::Group(Group::Tuple, fields)) if items.len() == fields.len() => {
-                let items = items.iter().zip(val.fields()).map(|(item, (_, field))| self.at(item.span, |checker| checker.apply(subject, item, &field)));
+            (AnnotationKind::Tuple(items), Ty::Group(Group::Tuple, fields))
+                if items.len() == fields.len() =>
+            {
+                let items = items.iter().zip(val.fields()).map(|(item, (_, field))| {
+                    self.at(item.span, |checker| checker.apply(subject, item, &field))
+                });
                 Ok(Val::tuple(items.collect::<Checked<_>>()?, val.span))
             }
             (kind, ty) => {
                 let (wanted, found) = (self.b.quote(annotation.span), self.b.show(ty));
-                let error = Diagnostic::error(Code::Annotation, format!("{} is declared `{wanted}`, but it is {}", subject.describe(), self.b.describe(ty)));
+                let error = Diagnostic::error(
+                    Code::Annotation,
+                    format!(
+                        "{} is declared `{wanted}`, but it is {}",
+                        subject.describe(),
+                        self.b.describe(ty)
+                    ),
+                );
                 let error = error.label(annotation.span, "declared here").label(val.span, found);
                 self.b.fail(match kind {
                     AnnotationKind::Matrix { dtype: Some(dtype), .. } if ty.dtype().is_some() => {
@@ -76,14 +104,22 @@ impl Checker<'_> {
         }
     }
 
-    fn apply_shape(&mut self, subject: Subject, annotation: &Annotation, sizes: &[Expr; 2], val: &Val) -> Checked<Val> {
+    fn apply_shape(
+        &mut self,
+        subject: Subject,
+        annotation: &Annotation,
+        sizes: &[Expr; 2],
+        val: &Val,
+    ) -> Checked<Val> {
         let matrix = self.b.to_matrix(val)?;
         let mut wanted = matrix.shape();
         let mut bound_here = None;
         for (axis, expr) in sizes.iter().enumerate() {
             match &expr.kind {
                 ExprKind::Name(name) if &**name == "_" => {}
-                ExprKind::Name(name) if bound_here != Some(name) && self.bound_size(subject, name).is_none() => {
+                ExprKind::Name(name)
+                    if bound_here != Some(name) && self.bound_size(subject, name).is_none() =>
+                {
                     self.bind_size(subject, name, expr, matrix.size(axis));
                     bound_here = Some(name);
                 }
@@ -95,14 +131,24 @@ impl Checker<'_> {
         }
         self.b.require(Test::same_shape(&matrix.shape(), &wanted), |m| {
             let (found, declared) = (m.operand(&matrix), m.shape(&wanted));
-            (0..2).filter(|&axis| !wanted[axis].same(matrix.size(axis))).for_each(|axis| drop(m.blame(&matrix, axis)));
+            (0..2)
+                .filter(|&axis| !wanted[axis].same(matrix.size(axis)))
+                .for_each(|axis| drop(m.blame(&matrix, axis)));
             if !matches!(subject, Subject::Parameter(_)) {
-                m.hint_transpose(Test::same_shape(&[matrix.cols.clone(), matrix.rows.clone()], &wanted), &matrix);
+                m.hint_transpose(
+                    Test::same_shape(&[matrix.cols.clone(), matrix.rows.clone()], &wanted),
+                    &matrix,
+                );
             }
-            m.error(Code::Annotation, format!("{} is declared {declared}, but it is {found}", subject.describe())).label(annotation.span, declared)
+            m.error(
+                Code::Annotation,
+                format!("{} is declared {declared}, but it is {found}", subject.describe()),
+            )
+            .label(annotation.span, declared)
         })?;
         let shape = [0, 1].map(|axis| self.b.best_known([&wanted[axis], matrix.size(axis)]));
-        let ty = Ty::Matrix(MatrixTy { dtype: matrix.dtype, shape, whole: matrix.ty.whole_range() });
+        let ty =
+            Ty::Matrix(MatrixTy { dtype: matrix.dtype, shape, whole: matrix.ty.whole_range() });
         Ok(Val { ty, ..matrix.val })
     }
 
@@ -111,7 +157,13 @@ impl Checker<'_> {
         let binding = self.own(&self.var(name))?;
         let ty = binding.val.optional().map_or(binding.val.ty.clone(), |(_, inner)| inner.ty);
         let rebinds = matches!(subject, Subject::Variable(variable) if binding.bound_by.as_ref() == Some(variable));
-        let captured = matches!(subject, Subject::Parameter(_)) && self.scope.function.iter().flat_map(|function| &function.captured).any(|(_, val)| val.ids == binding.val.ids);
+        let captured = matches!(subject, Subject::Parameter(_))
+            && self
+                .scope
+                .function
+                .iter()
+                .flat_map(|function| &function.captured)
+                .any(|(_, val)| val.ids == binding.val.ids);
         (matches!(ty, Ty::Int(_) | Ty::Error) && !rebinds && !captured).then(|| binding.val.clone())
     }
 
@@ -129,9 +181,12 @@ impl Checker<'_> {
 
 fn size_names(annotation: &Annotation) -> Vec<&Name> {
     match &annotation.kind {
-        AnnotationKind::Matrix { sizes, .. } => {
-            sizes.iter().filter_map(|size| if let ExprKind::Name(name) = &size.kind { Some(name) } else { None }).collect()
-        }
+        AnnotationKind::Matrix { sizes, .. } => sizes
+            .iter()
+            .filter_map(
+                |size| if let ExprKind::Name(name) = &size.kind { Some(name) } else { None },
+            )
+            .collect(),
         AnnotationKind::Tuple(items) => items.iter().flat_map(size_names).collect(),
         _ => Vec::new(),
     }

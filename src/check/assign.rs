@@ -14,7 +14,14 @@ struct Change<'v> {
 }
 
 impl Checker<'_> {
-    pub(super) fn assign(&mut self, target: &Place, annotation: Option<&Annotation>, op: UpdateOp, op_span: Span, value: &Expr) -> Checked<()> {
+    pub(super) fn assign(
+        &mut self,
+        target: &Place,
+        annotation: Option<&Annotation>,
+        op: UpdateOp,
+        op_span: Span,
+        value: &Expr,
+    ) -> Checked<()> {
         let mut val = self.expr(value);
         if let Some(annotation) = annotation {
             val = self.annotate_variable(&target.root, annotation, val);
@@ -22,12 +29,21 @@ impl Checker<'_> {
         self.store(target, op, op_span, val)
     }
 
-    fn store(&mut self, target: &Place, op: UpdateOp, op_span: Span, value: Checked<Val>) -> Checked<()> {
+    fn store(
+        &mut self,
+        target: &Place,
+        op: UpdateOp,
+        op_span: Span,
+        value: Checked<Val>,
+    ) -> Checked<()> {
         if op == UpdateOp::Assign && target.path.is_empty() {
             return self.bind(&target.root, value);
         }
-        let root = self.at(target.root.span, |checker| checker.updated_variable(&target.root.name))?;
-        let changed = value.and_then(|value| self.change(root.clone(), &target.path, &Change { op, op_span, value: &value }));
+        let root =
+            self.at(target.root.span, |checker| checker.updated_variable(&target.root.name))?;
+        let changed = value.and_then(|value| {
+            self.change(root.clone(), &target.path, &Change { op, op_span, value: &value })
+        });
         // An update that failed leaves a matrix's shape as it was, so checking can go on with it.
         let val = changed.clone().unwrap_or(if root.ty.is_scalar() { self.poison() } else { root });
         self.set(&target.root.name, Val { span: target.root.span, ..val }, None);
@@ -40,7 +56,8 @@ impl Checker<'_> {
             self.set(&ident.name, Val { span: ident.span, ..val }, None);
         }
         if let Ok(val) = &value
-            && !(self.generic && self.shapes.contains_key(&ident.span) || self.b.sources.is_library(ident.span.source))
+            && !(self.generic && self.shapes.contains_key(&ident.span)
+                || self.b.sources.is_library(ident.span.source))
         {
             self.shapes.insert(ident.span, self.b.show(&val.ty));
         }
@@ -52,7 +69,8 @@ impl Checker<'_> {
         let Some(((access, span), rest)) = path.split_first() else {
             return match change.op {
                 UpdateOp::Assign => Ok(change.value.clone()),
-                op => self.at(change.op_span, |checker| checker.b.update_whole(&base, op, change.value)),
+                op => self
+                    .at(change.op_span, |checker| checker.b.update_whole(&base, op, change.value)),
             };
         };
         let base = self.b.present(&base)?;
@@ -75,28 +93,53 @@ impl Checker<'_> {
             (_, Access::Index(indices)) => {
                 let matrix = checker.indexable(&base)?;
                 if let Some((_, further)) = rest.first() {
-                    let error = Diagnostic::error(Code::BadTarget, "a part of a matrix is assigned with one pair of brackets");
-                    return checker.b.fail(error.at(*further).label(*further, "indexed twice").help("write `A[i, j]`, not `A[i][j]`"));
+                    let error = Diagnostic::error(
+                        Code::BadTarget,
+                        "a part of a matrix is assigned with one pair of brackets",
+                    );
+                    return checker.b.fail(
+                        error
+                            .at(*further)
+                            .label(*further, "indexed twice")
+                            .help("write `A[i, j]`, not `A[i][j]`"),
+                    );
                 }
                 let selection = checker.selection(&matrix, indices)?;
                 let target = matrix.written_as(&Val { span: *span, ..base.clone() });
-                checker.at(span.to(change.op_span), |checker| checker.update_selection(&target, &selection, change.op, change.value))
+                checker.at(span.to(change.op_span), |checker| {
+                    checker.update_selection(&target, &selection, change.op, change.value)
+                })
             }
         })
     }
 
-    fn change_field(&mut self, base: &Val, name: &Name, part: Val, rest: &[(Access, Span)], change: &Change) -> Checked<Val> {
+    fn change_field(
+        &mut self,
+        base: &Val,
+        name: &Name,
+        part: Val,
+        rest: &[(Access, Span)],
+        change: &Change,
+    ) -> Checked<Val> {
         let Ty::Group(group, _) = &base.ty else { return Err(Failed) };
         let changed = self.change(part, rest, change)?;
-        let fields = base.fields().into_iter().map(|(own, field)| if own == *name { (own, changed.clone()) } else { (own, field) });
+        let fields = base
+            .fields()
+            .into_iter()
+            .map(|(own, field)| if own == *name { (own, changed.clone()) } else { (own, field) });
         self.b.within_limits(Val::group(group.clone(), fields.collect(), base.span))
     }
 
     pub(super) fn unpack(&mut self, targets: &[Place], value: &Expr) -> Checked<()> {
         self.warn_of_svd_transpose(targets, value);
         let val = self.expr(value);
-        let items = self.items(val, targets.len(), targets[0].span.to(targets[targets.len() - 1].span));
-        let outcomes: Vec<_> = targets.iter().zip(items).map(|(target, item)| self.store(target, UpdateOp::Assign, target.span, item)).collect();
+        let items =
+            self.items(val, targets.len(), targets[0].span.to(targets[targets.len() - 1].span));
+        let outcomes: Vec<_> = targets
+            .iter()
+            .zip(items)
+            .map(|(target, item)| self.store(target, UpdateOp::Assign, target.span, item))
+            .collect();
         outcomes.into_iter().collect()
     }
 
@@ -106,7 +149,8 @@ impl Checker<'_> {
             [first, .., last] => self.items(value, names.len(), first.span.to(last.span)),
             _ => vec![value],
         };
-        let outcomes: Vec<_> = names.iter().zip(items).map(|(name, item)| self.bind(name, item)).collect();
+        let outcomes: Vec<_> =
+            names.iter().zip(items).map(|(name, item)| self.bind(name, item)).collect();
         outcomes.into_iter().collect()
     }
 
@@ -115,14 +159,30 @@ impl Checker<'_> {
             let (items, error) = (val.fields(), Diagnostic::error(Code::Structure, "").at(targets));
             let (found, help) = match &val.ty {
                 Ty::Group(Group::Tuple, _) if items.len() == count => return Ok(items),
-                Ty::Group(Group::Tuple, _) => (format!("a tuple of {}", items.len()), "give each item a name, or `_` to skip it"),
-                Ty::Group(Group::Record, _) => ("a record".into(), "take its fields by name, as in `p.W`"),
+                Ty::Group(Group::Tuple, _) => (
+                    format!("a tuple of {}", items.len()),
+                    "give each item a name, or `_` to skip it",
+                ),
+                Ty::Group(Group::Record, _) => {
+                    ("a record".into(), "take its fields by name, as in `p.W`")
+                }
                 other => (self.b.describe(other), "only a tuple unpacks; take parts by index"),
             };
-            let error = Diagnostic { message: format!("cannot unpack {found} into {}", counted(count, "name")), ..error };
-            self.b.fail(error.label(targets, counted(count, "name")).label(val.span, self.b.show(&val.ty)).help(help))
+            let error = Diagnostic {
+                message: format!("cannot unpack {found} into {}", counted(count, "name")),
+                ..error
+            };
+            self.b.fail(
+                error
+                    .label(targets, counted(count, "name"))
+                    .label(val.span, self.b.show(&val.ty))
+                    .help(help),
+            )
         });
-        items.map_or_else(|Failed| vec![Err(Failed); count], |items| items.into_iter().map(|(_, item)| Ok(item)).collect())
+        items.map_or_else(
+            |Failed| vec![Err(Failed); count],
+            |items| items.into_iter().map(|(_, item)| Ok(item)).collect(),
+        )
     }
 
     fn warn_of_svd_transpose(&mut self, targets: &[Place], value: &Expr) {
@@ -130,8 +190,16 @@ impl Checker<'_> {
             && ["vt", "vh", "v_t", "v_h"].contains(&&*root.name.to_lowercase())
             && self.names_builtin(callee, "svd")
         {
-            let warning = Diagnostic::warning(Code::SvdTranspose, "the third result of `svd` is `V`, not its transpose");
-            self.b.report(warning.at(root.span).label(root.span, "this is `V`").help("write `U, s, V = svd(A)`; then `A` is `U @ diag(s) @ V'`"));
+            let warning = Diagnostic::warning(
+                Code::SvdTranspose,
+                "the third result of `svd` is `V`, not its transpose",
+            );
+            self.b.report(
+                warning
+                    .at(root.span)
+                    .label(root.span, "this is `V`")
+                    .help("write `U, s, V = svd(A)`; then `A` is `U @ diag(s) @ V'`"),
+            );
         }
     }
 }

@@ -38,7 +38,12 @@ pub struct Pending {
 }
 
 impl Checker<'_> {
-    pub(super) fn if_chain(&mut self, arms: &[(Expr, ast::Block)], otherwise: Option<&ast::Block>, wants_value: bool) {
+    pub(super) fn if_chain(
+        &mut self,
+        arms: &[(Expr, ast::Block)],
+        otherwise: Option<&ast::Block>,
+        wants_value: bool,
+    ) {
         let body = |checker: &mut Self, block: &ast::Block| {
             if wants_value {
                 let val = checker.value_of(block);
@@ -52,7 +57,11 @@ impl Checker<'_> {
         };
         let condition = self.condition(condition);
         self.branch(condition, &mut |checker, taken| {
-            if taken { body(checker, block) } else { ir::deeper(|| checker.if_chain(rest, otherwise, wants_value)) }
+            if taken {
+                body(checker, block)
+            } else {
+                ir::deeper(|| checker.if_chain(rest, otherwise, wants_value))
+            }
         });
     }
 
@@ -63,7 +72,12 @@ impl Checker<'_> {
 
     /// The value that the branch just checked has left.
     pub(super) fn take_value(&mut self) -> Checked<Val> {
-        let binding = self.scope.binding(&self.scope.path, VALUE).cloned().filter(|_| self.flows()).ok_or(Failed)?;
+        let binding = self
+            .scope
+            .binding(&self.scope.path, VALUE)
+            .cloned()
+            .filter(|_| self.flows())
+            .ok_or(Failed)?;
         self.scope.path.set(VALUE, None);
         self.agreed(&binding.val, "the branches give")
     }
@@ -73,8 +87,17 @@ impl Checker<'_> {
         match &val.ty {
             Ty::Conflict(conflict) => {
                 let [(a, a_span), (b, b_span)] = &conflict.sides;
-                let error = Diagnostic::error(Code::PathsDisagree, format!("{subject} different types: {a} and {b}"));
-                self.b.fail(error.at(*b_span).label(*a_span, a).label(*b_span, b).note("where paths meet, only sizes may differ"))
+                let error = Diagnostic::error(
+                    Code::PathsDisagree,
+                    format!("{subject} different types: {a} and {b}"),
+                );
+                self.b.fail(
+                    error
+                        .at(*b_span)
+                        .label(*a_span, a)
+                        .label(*b_span, b)
+                        .note("where paths meet, only sizes may differ"),
+                )
             }
             Ty::Error => Err(Failed),
             _ => Ok(val.clone()),
@@ -82,23 +105,36 @@ impl Checker<'_> {
     }
 
     pub(super) fn condition(&mut self, expr: &Expr) -> Checked<Val> {
-        let condition = self.expr(expr).and_then(|val| self.at(expr.span, |checker| checker.b.to_condition(&val)));
+        let condition = self
+            .expr(expr)
+            .and_then(|val| self.at(expr.span, |checker| checker.b.to_condition(&val)));
         self.recover(condition.clone().map(drop));
         condition
     }
 
     /// Checks each side that the condition may choose.
-    pub(super) fn branch(&mut self, condition: Checked<Val>, side: &mut dyn FnMut(&mut Self, bool)) {
+    pub(super) fn branch(
+        &mut self,
+        condition: Checked<Val>,
+        side: &mut dyn FnMut(&mut Self, bool),
+    ) {
         let condition = match condition {
             _ if !self.flows() => return,
             Ok(Val { ty: Ty::Bool(Some(taken)), .. }) => return side(self, taken),
             Ok(condition) => condition.id(),
-            Err(Failed) => return self.blindly(|checker, condition| checker.branch(Ok(condition), side)),
+            Err(Failed) => {
+                return self.blindly(|checker, condition| checker.branch(Ok(condition), side));
+            }
         };
         if self.b.frame.depth() > MAX_BRANCH_DEPTH {
-            let message = format!("a function may nest {MAX_BRANCH_DEPTH} branches, and each `else if` and early exit counts as one");
+            let message = format!(
+                "a function may nest {MAX_BRANCH_DEPTH} branches, and each `else if` and early exit counts as one"
+            );
             self.b.frame.stopped = true;
-            return self.b.report(Diagnostic::error(Code::Limit, message).help("move some of them into another function"));
+            return self.b.report(
+                Diagnostic::error(Code::Limit, message)
+                    .help("move some of them into another function"),
+            );
         }
         let (fork, before) = (self.fork(condition), self.scope.path.clone());
         let yes = self.arm(Block::default(), Entry::Conditional, |checker| side(checker, true));
@@ -173,7 +209,8 @@ impl Checker<'_> {
     pub(super) fn split_off_exits(&mut self) {
         let exits = self.scope.path.exits;
         if exits.has(Exit::FallThrough) && exits.code().is_none() {
-            let has_left = self.compare_exit(&self.scope.path.clone(), BinaryOp::Ne, Exit::FallThrough);
+            let has_left =
+                self.compare_exit(&self.scope.path.clone(), BinaryOp::Ne, Exit::FallThrough);
             let path = Path::clone(&self.scope.path);
             let mut left = Arm { block: Block::default(), path };
             left.path.exits = exits.without(Exit::FallThrough);
@@ -185,7 +222,9 @@ impl Checker<'_> {
 
     /// Merges the paths that have left since there were `pending` of them.
     pub(super) fn rejoin(&mut self, pending: usize) {
-        for Pending { fork, left, leaves_when } in self.scope.pending.split_off(pending).into_iter().rev() {
+        for Pending { fork, left, leaves_when } in
+            self.scope.pending.split_off(pending).into_iter().rev()
+        {
             let rest = self.close_arm();
             self.merge(fork, if leaves_when { [left, rest] } else { [rest, left] });
         }
@@ -210,8 +249,14 @@ impl Checker<'_> {
         path.exits = arms[0].path.exits.union(arms[1].path.exits);
         let mut met: Vec<(Slot, Ty)> = Vec::new();
         for slot in 0..self.scope.slot_count() {
-            let side = |index: usize| arms[index].path.needs(slot).then(|| self.scope.binding(&arms[index].path, slot));
-            let ty = |binding: Option<&Rc<Binding>>| binding.map_or((Ty::UNSET, fork.span), |binding| (binding.val.ty.forget_from(fork.first), binding.val.span));
+            let side = |index: usize| {
+                arms[index].path.needs(slot).then(|| self.scope.binding(&arms[index].path, slot))
+            };
+            let ty = |binding: Option<&Rc<Binding>>| {
+                binding.map_or((Ty::UNSET, fork.span), |binding| {
+                    (binding.val.ty.forget_from(fork.first), binding.val.span)
+                })
+            };
             match (side(0), side(1)) {
                 (Some(a), Some(b)) if same_binding(a, b) => path.set(slot, a.cloned()),
                 (Some(a), Some(b)) => {
@@ -233,16 +278,27 @@ impl Checker<'_> {
         self.at(fork.span, |checker| {
             for Arm { block, path } in &mut arms {
                 checker.b.frame.open(std::mem::take(block), Entry::Conditional);
-                let mut results: Vec<_> = met.iter().flat_map(|(slot, ty)| checker.leaves_on(path, *slot, ty)).collect();
+                let mut results: Vec<_> =
+                    met.iter().flat_map(|(slot, ty)| checker.leaves_on(path, *slot, ty)).collect();
                 results.extend(several_exits.then(|| checker.exit_taken(path).id()));
                 *block = Block { results, ..checker.b.close() };
             }
-            let types = met.iter().map(|(_, ty)| ty.clone()).chain(several_exits.then_some(Ty::Int(Size::UNKNOWN)));
+            let types = met
+                .iter()
+                .map(|(_, ty)| ty.clone())
+                .chain(several_exits.then_some(Ty::Int(Size::UNKNOWN)));
             let [yes, no] = arms;
-            let mut vals = checker.b.emit_nested(Op::If, &[fork.condition], vec![yes.block, no.block], &types.collect::<Vec<_>>());
+            let mut vals = checker.b.emit_nested(
+                Op::If,
+                &[fork.condition],
+                vec![yes.block, no.block],
+                &types.collect::<Vec<_>>(),
+            );
             path.taken = vals.pop_if(|_| several_exits).map(|taken| taken.id());
             for ((slot, _), val) in met.iter().zip(vals) {
-                let earlier = [&no.path, &yes.path].into_iter().find_map(|path| checker.scope.binding(path, *slot));
+                let earlier = [&no.path, &yes.path]
+                    .into_iter()
+                    .find_map(|path| checker.scope.binding(path, *slot));
                 path.set(*slot, Some(Binding::carrying(earlier, val)));
             }
         });
@@ -255,7 +311,10 @@ impl Checker<'_> {
         if !path.needs(slot) {
             return self.b.placeholders(ty);
         }
-        let val = self.scope.binding(path, slot).map_or(self.b.leafless(Ty::UNSET), |binding| binding.val.clone());
+        let val = self
+            .scope
+            .binding(path, slot)
+            .map_or(self.b.leafless(Ty::UNSET), |binding| binding.val.clone());
         self.b.coerce(&val, ty)
     }
 }

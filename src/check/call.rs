@@ -12,8 +12,10 @@ impl Checker<'_> {
             ExprKind::Name(name) => self.at(callee.span, |checker| checker.callee(name)),
             _ => self.expr(callee),
         };
-        let function = function.and_then(|function| self.b.present(&Val { span: callee.span, ..function }));
-        if let (Ok(Val { ty: Ty::DType(dtype), .. }), [ast::Argument { name: None, value }]) = (&function, args)
+        let function =
+            function.and_then(|function| self.b.present(&Val { span: callee.span, ..function }));
+        if let (Ok(Val { ty: Ty::DType(dtype), .. }), [ast::Argument { name: None, value }]) =
+            (&function, args)
             && let ExprKind::Matrix(rows) = &value.kind
         {
             return self.literal(rows, Some(*dtype));
@@ -21,22 +23,41 @@ impl Checker<'_> {
         let vals = self.exprs(args.iter().map(|arg| &arg.value));
         let (function, vals) = (function?, vals?);
         self.refuse_axis_by_position(&function, args, &vals)?;
-        let args: Vec<_> = args.iter().zip(vals).map(|(arg, val)| Argument { name: arg.name.clone(), val }).collect();
+        let args: Vec<_> = args
+            .iter()
+            .zip(vals)
+            .map(|(arg, val)| Argument { name: arg.name.clone(), val })
+            .collect();
         self.call_value(&function, &args)
     }
 
     pub(super) fn call_value(&mut self, function: &Val, args: &[Argument]) -> Checked<Val> {
         match &function.ty {
-            Ty::Group(Group::Function(Callee::User(closure)), _) => self.call_user(closure, function, args),
+            Ty::Group(Group::Function(Callee::User(closure)), _) => {
+                self.call_user(closure, function, args)
+            }
             Ty::Group(Group::Function(Callee::Builtin(name)), _) => self.call_builtin(name, args),
-            Ty::Group(Group::Function(Callee::Derived(kind, wrt)), _) => self.call_derived(*kind, *wrt, &function.fields()[0].1, args),
+            Ty::Group(Group::Function(Callee::Derived(kind, wrt)), _) => {
+                self.call_derived(*kind, *wrt, &function.fields()[0].1, args)
+            }
             Ty::DType(dtype) => self.call_builtin(dtype.name(), args),
             Ty::Matrix(_) | Ty::List(_) | Ty::Group(Group::Tuple, _) => {
                 let call = self.b.span;
-                let inside = self.b.sources.snippet(call).get((function.span.end - call.start) as usize..).unwrap_or("");
+                let inside = self
+                    .b
+                    .sources
+                    .snippet(call)
+                    .get((function.span.end - call.start) as usize..)
+                    .unwrap_or("");
                 let inside = inside.trim().trim_start_matches('(').strip_suffix(')').unwrap_or("…");
                 let indexed = format!("{}[{inside}]", self.b.sources.snippet(function.span));
-                let error = Diagnostic::error(Code::Habit, format!("{} is indexed with square brackets, not called", self.b.describe(&function.ty)));
+                let error = Diagnostic::error(
+                    Code::Habit,
+                    format!(
+                        "{} is indexed with square brackets, not called",
+                        self.b.describe(&function.ty)
+                    ),
+                );
                 let error = error.label(function.span, self.b.show(&function.ty));
                 self.b.fail(error.help(format!("write `{indexed}`, and count from 0")))
             }
@@ -53,7 +74,10 @@ impl Checker<'_> {
             Rule::Derive(kind) => self.derive(kind, &call["f"], call.get("wrt")),
             Rule::Source => {
                 let closure = self.prelude_function(name)?;
-                self.call_value(&Val::group(Group::Function(Callee::User(closure)), Vec::new(), self.b.span), args)
+                self.call_value(
+                    &Val::group(Group::Function(Callee::User(closure)), Vec::new(), self.b.span),
+                    args,
+                )
             }
         }
     }
@@ -61,14 +85,21 @@ impl Checker<'_> {
     /// A value that can be called.
     pub(super) fn function_argument(&mut self, val: &Val) -> Checked<Val> {
         let function = self.b.present(val)?;
-        if function.ty.is_function() { Ok(function) } else { self.b.mistyped(&function, "a function") }
+        if function.ty.is_function() {
+            Ok(function)
+        } else {
+            self.b.mistyped(&function, "a function")
+        }
     }
 
     fn map(&mut self, function: &Val, items: &Val) -> Checked<Val> {
         let (function, items) = (self.function_argument(function)?, self.b.present(items)?);
         match &items.ty {
             Ty::Group(Group::Tuple, _) => {
-                let results = items.fields().into_iter().map(|(_, item)| self.call_value(&function, &[item.into()]));
+                let results = items
+                    .fields()
+                    .into_iter()
+                    .map(|(_, item)| self.call_value(&function, &[item.into()]));
                 let results = results.collect::<Checked<_>>()?;
                 self.b.within_limits(Val::tuple(results, self.b.span))
             }
@@ -94,15 +125,32 @@ impl Checker<'_> {
     }
 
     /// `max(X, 0)` aggregates in NumPy, and is elementwise in MATLAB.
-    fn refuse_axis_by_position(&mut self, function: &Val, args: &[ast::Argument], vals: &[Val]) -> Checked<()> {
-        let Ty::Group(Group::Function(Callee::Builtin(name @ ("max" | "min"))), _) = function.ty else { return Ok(()) };
-        let ([ast::Argument { name: None, .. }, ast::Argument { name: None, value }], [matrix, _]) = (args, vals) else { return Ok(()) };
-        let (Some(literal @ (0 | 1)), Ty::Matrix(_)) = (value.int_literal(), &matrix.ty) else { return Ok(()) };
+    fn refuse_axis_by_position(
+        &mut self,
+        function: &Val,
+        args: &[ast::Argument],
+        vals: &[Val],
+    ) -> Checked<()> {
+        let Ty::Group(Group::Function(Callee::Builtin(name @ ("max" | "min"))), _) = function.ty
+        else {
+            return Ok(());
+        };
+        let ([ast::Argument { name: None, .. }, ast::Argument { name: None, value }], [matrix, _]) =
+            (args, vals)
+        else {
+            return Ok(());
+        };
+        let (Some(literal @ (0 | 1)), Ty::Matrix(_)) = (value.int_literal(), &matrix.ty) else {
+            return Ok(());
+        };
         let (text, lane) = (self.b.quote(matrix.span), ["column", "row"][literal as usize]);
-        let error = Diagnostic::error(Code::Ambiguous, format!("this {literal} could be an axis, or a number to compare each entry with"))
-            .label(value.span, "axis or number?")
-            .help(format!("for the {name} of each {lane}, write `{name}({text}, axis={literal})`"))
-            .help(format!("to compare each entry with {literal}, write `{name}({literal}, {text})`"));
+        let error = Diagnostic::error(
+            Code::Ambiguous,
+            format!("this {literal} could be an axis, or a number to compare each entry with"),
+        )
+        .label(value.span, "axis or number?")
+        .help(format!("for the {name} of each {lane}, write `{name}({text}, axis={literal})`"))
+        .help(format!("to compare each entry with {literal}, write `{name}({literal}, {text})`"));
         self.b.fail(error.fix(value.span, format!("axis={literal}")))
     }
 }

@@ -10,7 +10,9 @@ use crate::syntax::ast::Ident;
 /// For each leaf of `ty`, whether it gets a derivative; or the type of a leaf that cannot.
 fn mark_active(ty: &Ty, active: &mut Vec<bool>) -> Result<(), Ty> {
     match ty {
-        Ty::Group(Group::Tuple | Group::Record, fields) => fields.iter().try_for_each(|(_, ty)| mark_active(ty, active))?,
+        Ty::Group(Group::Tuple | Group::Record, fields) => {
+            fields.iter().try_for_each(|(_, ty)| mark_active(ty, active))?
+        }
         Ty::List(Some(item)) if item.leaf_count() > 0 => mark_active(item, active)?,
         Ty::Optional(_, inner) => {
             active.push(false);
@@ -32,16 +34,34 @@ struct Recording {
 }
 
 impl Checker<'_> {
-    pub(super) fn derive(&mut self, kind: Derived, function: &Val, wrt: Option<&Val>) -> Checked<Val> {
+    pub(super) fn derive(
+        &mut self,
+        kind: Derived,
+        function: &Val,
+        wrt: Option<&Val>,
+    ) -> Checked<Val> {
         let function = self.function_argument(function)?;
         let position = wrt.map_or(Ok(0), |wrt| self.b.constant_int(wrt, "`wrt`"))?;
         let Ok(position) = usize::try_from(position) else {
-            return self.b.fail(Diagnostic::error(Code::GradInput, format!("`wrt` counts arguments from 0, so it cannot be {position}")));
+            return self.b.fail(Diagnostic::error(
+                Code::GradInput,
+                format!("`wrt` counts arguments from 0, so it cannot be {position}"),
+            ));
         };
-        self.b.within_limits(Val::group(Group::Function(Callee::Derived(kind, position)), vec![("f".into(), function)], self.b.span))
+        self.b.within_limits(Val::group(
+            Group::Function(Callee::Derived(kind, position)),
+            vec![("f".into(), function)],
+            self.b.span,
+        ))
     }
 
-    pub(super) fn call_derived(&mut self, kind: Derived, wrt: usize, function: &Val, args: &[Argument]) -> Checked<Val> {
+    pub(super) fn call_derived(
+        &mut self,
+        kind: Derived,
+        wrt: usize,
+        function: &Val,
+        args: &[Argument],
+    ) -> Checked<Val> {
         let (value, recording) = self.forward(kind, wrt, function, args)?;
         if kind == Derived::Jacobian {
             let outputs = self.b.to_matrix(&value)?;
@@ -49,52 +69,105 @@ impl Checker<'_> {
         }
         let seed = self.b.float(1.0);
         let gradient = self.backward(&recording, &seed);
-        Ok(if kind == Derived::Grad { gradient } else { Val::tuple(vec![value, gradient], self.b.span) })
+        Ok(if kind == Derived::Grad {
+            gradient
+        } else {
+            Val::tuple(vec![value, gradient], self.b.span)
+        })
     }
 
-    fn forward(&mut self, kind: Derived, wrt: usize, function: &Val, args: &[Argument]) -> Checked<(Val, Recording)> {
+    fn forward(
+        &mut self,
+        kind: Derived,
+        wrt: usize,
+        function: &Val,
+        args: &[Argument],
+    ) -> Checked<(Val, Recording)> {
         let position = self.differentiated(wrt, function, args)?;
         let input = self.b.present(&args[position].val)?;
         let mut marks = Vec::new();
-        if let Err(leaf) = mark_active(&input.ty, &mut marks).and(if input.ty.dtype().is_some() || input.ty.is_container() { Ok(()) } else { Err(input.ty.clone()) }) {
-            let error = Diagnostic::error(Code::GradInput, format!("a derivative is taken by floats, not by {}", self.b.describe(&leaf)));
+        if let Err(leaf) = mark_active(&input.ty, &mut marks).and(
+            if input.ty.dtype().is_some() || input.ty.is_container() {
+                Ok(())
+            } else {
+                Err(input.ty.clone())
+            },
+        ) {
+            let error = Diagnostic::error(
+                Code::GradInput,
+                format!("a derivative is taken by floats, not by {}", self.b.describe(&leaf)),
+            );
             let help = "write a float such as `2.0`, convert with `float(…)` or `f64(…)`, or pass it as another argument";
-            return self.b.fail(error.at(input.span).label(input.span, self.b.show(&input.ty)).help(help));
+            return self
+                .b
+                .fail(error.at(input.span).label(input.span, self.b.show(&input.ty)).help(help));
         }
-        let input = Val { ty: input.ty.map(&mut |ty| if ty.dtype().is_some_and(|dtype| dtype.is_float()) { ty.without_constants() } else { ty.clone() }), ..input };
+        let input = Val {
+            ty: input.ty.map(&mut |ty| {
+                if ty.dtype().is_some_and(|dtype| dtype.is_float()) {
+                    ty.without_constants()
+                } else {
+                    ty.clone()
+                }
+            }),
+            ..input
+        };
 
         let mut inputs = vec![(Input::Argument(None), function.clone())];
-        inputs.extend(args.iter().map(|arg| (Input::Argument(arg.name.as_ref().map(|ident| ident.name.clone())), arg.val.clone())));
+        inputs.extend(args.iter().map(|arg| {
+            (Input::Argument(arg.name.as_ref().map(|ident| ident.name.clone())), arg.val.clone())
+        }));
         inputs[position + 1].1 = input.clone();
         let leaves_before: usize = inputs[..=position].iter().map(|(_, val)| val.ids.len()).sum();
-        inputs.extend(self.globals_for([function].into_iter().chain(args.iter().map(|arg| &arg.val))));
+        inputs.extend(
+            self.globals_for([function].into_iter().chain(args.iter().map(|arg| &arg.val))),
+        );
         let call = self.specialize(Target::Objective(kind, self.b.span), inputs)?;
 
         let active: Vec<_> = (0..marks.len()).filter(|&leaf| marks[leaf]).collect();
-        let active_params = active.iter().map(|leaf| call.first_leaf() + leaves_before + leaf).collect();
-        let derivative = Derivative { function: call.function, active_params, seeded_results: [0].into() };
-        let (value, pack) = self.emit_call(&call, Op::Forward(derivative.clone()), &[Type::Pack])?;
+        let active_params =
+            active.iter().map(|leaf| call.first_leaf() + leaves_before + leaf).collect();
+        let derivative =
+            Derivative { function: call.function, active_params, seeded_results: [0].into() };
+        let (value, pack) =
+            self.emit_call(&call, Op::Forward(derivative.clone()), &[Type::Pack])?;
         Ok((value, Recording { derivative, pack: pack[0], input, active }))
     }
 
     /// Which of the arguments is the function's parameter number `wrt`.
     fn differentiated(&mut self, wrt: usize, function: &Val, args: &[Argument]) -> Checked<usize> {
         let name = match &function.ty {
-            Ty::Group(Group::Function(Callee::User(closure)), _) => closure.definition.params.get(wrt).map(|param| &param.name.name),
+            Ty::Group(Group::Function(Callee::User(closure)), _) => {
+                closure.definition.params.get(wrt).map(|param| &param.name.name)
+            }
             _ => None,
         };
-        let is_it = |(index, arg): (usize, &Argument)| arg.name.as_ref().map_or(index == wrt, |ident| Some(&ident.name) == name);
-        args.iter().enumerate().position(is_it).map_or_else(|| {
-            let message = format!("the derivative is by argument {wrt}, counting from 0, but this call has {}", counted(args.len(), "argument"));
-            self.b.fail(Diagnostic::error(Code::GradInput, message).label(self.b.span, "that argument is missing"))
-        }, Ok)
+        let is_it = |(index, arg): (usize, &Argument)| {
+            arg.name.as_ref().map_or(index == wrt, |ident| Some(&ident.name) == name)
+        };
+        args.iter().enumerate().position(is_it).map_or_else(
+            || {
+                let message = format!(
+                    "the derivative is by argument {wrt}, counting from 0, but this call has {}",
+                    counted(args.len(), "argument")
+                );
+                self.b.fail(
+                    Diagnostic::error(Code::GradInput, message)
+                        .label(self.b.span, "that argument is missing"),
+                )
+            },
+            Ok,
+        )
     }
 
     /// The body of the function that is differentiated: the call, with its result as one leaf.
     pub(super) fn objective(&mut self, kind: Derived, inputs: &[(Input, Val)]) {
         let span = self.b.span;
         let argument = |(input, val): &(Input, Val)| match input {
-            Input::Argument(name) => Some(Argument { name: name.clone().map(|name| Ident { name, span }), val: val.clone() }),
+            Input::Argument(name) => Some(Argument {
+                name: name.clone().map(|name| Ident { name, span }),
+                val: val.clone(),
+            }),
             _ => None,
         };
         let args: Vec<_> = inputs.iter().filter_map(argument).collect();
@@ -115,11 +188,25 @@ impl Checker<'_> {
         if let Some(matrix) = result.mat() {
             self.b.require(Test::same_shape(&matrix.shape(), &[1.into(), 1.into()]), |m| {
                 let shape = m.shape(&matrix.shape());
-                m.error(Code::GradInput, format!("only one number has a gradient, but this function gives a {shape} matrix")).label(result.span, format!("gives {shape}")).help(help)
+                m.error(
+                    Code::GradInput,
+                    format!(
+                        "only one number has a gradient, but this function gives a {shape} matrix"
+                    ),
+                )
+                .label(result.span, format!("gives {shape}"))
+                .help(help)
             })?;
         } else if !result.ty.is_scalar() {
-            let message = format!("only one number has a gradient, but this function gives {}", self.b.describe(&result.ty));
-            return self.b.fail(Diagnostic::error(Code::GradInput, message).label(result.span, format!("gives {}", self.b.show(&result.ty))).help(help));
+            let message = format!(
+                "only one number has a gradient, but this function gives {}",
+                self.b.describe(&result.ty)
+            );
+            return self.b.fail(
+                Diagnostic::error(Code::GradInput, message)
+                    .label(result.span, format!("gives {}", self.b.show(&result.ty)))
+                    .help(help),
+            );
         }
         self.b.to_float(result)
     }
@@ -130,9 +217,13 @@ impl Checker<'_> {
         let leaves = input.ty.leaves();
         let types: Vec<_> = active.iter().map(|&leaf| leaves[leaf].clone()).collect();
         let mut args = vec![*pack, seed.id()];
-        args.extend(active.iter().flat_map(|&leaf| self.b.emit_raw(Op::ZerosLike, &[input.ids[leaf]], vec![leaves[leaf].clone()])));
+        args.extend(active.iter().flat_map(|&leaf| {
+            self.b.emit_raw(Op::ZerosLike, &[input.ids[leaf]], vec![leaves[leaf].clone()])
+        }));
         let mut ids = input.ids.clone();
-        for (&leaf, adjoint) in active.iter().zip(self.b.emit_raw(Op::Backward(derivative.clone()), &args, types)) {
+        for (&leaf, adjoint) in
+            active.iter().zip(self.b.emit_raw(Op::Backward(derivative.clone()), &args, types))
+        {
             ids[leaf] = adjoint;
         }
         Val::new(input.ty.clone(), &ids, self.b.span)
@@ -149,7 +240,12 @@ impl Checker<'_> {
         let no_rows = self.b.fill(&zero, inputs.dtype, [0.into(), inputs.rows.clone()]);
         let mapping = self.b.begin_mapping(&count, &no_rows);
         let (zeros, column) = (self.b.fill(&zero, outputs.dtype, outputs.shape()), self.b.int(0));
-        let seed = self.b.emit_matrix(Op::Set, &[zeros.id(), mapping.index.id(), column.id(), one.id()], outputs.dtype, outputs.shape());
+        let seed = self.b.emit_matrix(
+            Op::Set,
+            &[zeros.id(), mapping.index.id(), column.id(), one.id()],
+            outputs.dtype,
+            outputs.shape(),
+        );
         let gradient = self.backward(recording, &seed);
         let turn = flat(self, &gradient).and_then(|gradient| {
             let row = self.b.transpose(&gradient);

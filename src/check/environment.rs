@@ -45,9 +45,10 @@ impl Stored {
                 let leaves: Vec<_> = results.take(ty.leaf_count()).collect();
                 let ty = match (ty, &leaves[..]) {
                     (Ty::Int(_), [Value::Scalar(value)]) => Ty::from(*value),
-                    (Ty::Matrix(matrix), [Value::Matrix(value)]) => {
-                        Ty::Matrix(MatrixTy { shape: value.shape().map(|size| (size as i64).into()), ..*matrix })
-                    }
+                    (Ty::Matrix(matrix), [Value::Matrix(value)]) => Ty::Matrix(MatrixTy {
+                        shape: value.shape().map(|size| (size as i64).into()),
+                        ..*matrix
+                    }),
                     _ => ty.forget_from(Id(0)),
                 };
                 Stored { ty, leaves }

@@ -19,8 +19,14 @@ impl Checker<'_> {
     }
 
     /// Checks every expression, so that each mistake among them is reported.
-    pub(super) fn exprs<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Checked<Vec<Val>> {
-        let vals: Vec<_> = exprs.into_iter().map(|expr| if self.flows() { self.expr(expr) } else { Err(Failed) }).collect();
+    pub(super) fn exprs<'e>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'e Expr>,
+    ) -> Checked<Vec<Val>> {
+        let vals: Vec<_> = exprs
+            .into_iter()
+            .map(|expr| if self.flows() { self.expr(expr) } else { Err(Failed) })
+            .collect();
         vals.into_iter().collect()
     }
 
@@ -60,8 +66,11 @@ impl Checker<'_> {
             }
             ExprKind::Call(callee, args) => self.call(callee, args),
             ExprKind::If(_, None) => {
-                let error = Diagnostic::error(Code::Type, "an `if` has a value only when it has an `else`");
-                self.b.fail(error.label(expr.span, "its value is needed here").help("add `else { … }`"))
+                let error =
+                    Diagnostic::error(Code::Type, "an `if` has a value only when it has an `else`");
+                self.b.fail(
+                    error.label(expr.span, "its value is needed here").help("add `else { … }`"),
+                )
             }
             ExprKind::If(arms, otherwise) => {
                 self.if_chain(arms, otherwise.as_ref(), true);
@@ -90,7 +99,12 @@ impl Checker<'_> {
         if let Some(numbers) = rows.iter().flatten().map(number).collect::<Option<Vec<_>>>()
             && rows.iter().all(|row| row.len() == cols)
         {
-            return Ok(self.b.constant_matrix(Matrix::from_scalars(dtype.unwrap_or(DType::F64), rows.len(), cols, &numbers)));
+            return Ok(self.b.constant_matrix(Matrix::from_scalars(
+                dtype.unwrap_or(DType::F64),
+                rows.len(),
+                cols,
+                &numbers,
+            )));
         }
         self.warn_of_nested_lists(rows);
         let rows: Vec<_> = rows.iter().map(|row| self.exprs(row)).collect();
@@ -98,10 +112,18 @@ impl Checker<'_> {
     }
 
     fn warn_of_nested_lists(&mut self, rows: &[Vec<Expr>]) {
-        let is_row = |entry: &Expr| matches!(&entry.kind, ExprKind::Matrix(rows) if rows.len() == 1);
+        let is_row =
+            |entry: &Expr| matches!(&entry.kind, ExprKind::Matrix(rows) if rows.len() == 1);
         if matches!(rows, [row] if row.len() > 1 && row.iter().all(is_row)) {
-            let warning = Diagnostic::warning(Code::NestedRows, "these rows are joined side by side, into one row");
-            self.b.report(warning.label(self.b.span, "one row").help("separate a matrix's rows with `;`, as in `[1, 2; 3, 4]`"));
+            let warning = Diagnostic::warning(
+                Code::NestedRows,
+                "these rows are joined side by side, into one row",
+            );
+            self.b.report(
+                warning
+                    .label(self.b.span, "one row")
+                    .help("separate a matrix's rows with `;`, as in `[1, 2; 3, 4]`"),
+            );
         }
     }
 
@@ -112,11 +134,20 @@ impl Checker<'_> {
         if let Some(prefix) = self.foreign_prefix(base) {
             let help = match builtins::find(&field.name) {
                 Some(builtin) => format!("write `{}` on its own", builtin.name()),
-                None => builtins::foreign_spelling(&field.name).unwrap_or("`mx doc` lists the built-in functions").into(),
+                None => builtins::foreign_spelling(&field.name)
+                    .unwrap_or("`mx doc` lists the built-in functions")
+                    .into(),
             };
-            let error = Diagnostic::error(Code::Habit, format!("mx has no `{prefix}`: its functions need no prefix"));
+            let error = Diagnostic::error(
+                Code::Habit,
+                format!("mx has no `{prefix}`: its functions need no prefix"),
+            );
             let error = error.label(self.b.span, "Python's spelling").help(help);
-            return self.b.fail(if builtins::find(&field.name).is_some() { error.fix(self.b.span, &*field.name) } else { error });
+            return self.b.fail(if builtins::find(&field.name).is_some() {
+                error.fix(self.b.span, &*field.name)
+            } else {
+                error
+            });
         }
         let base = self.expr(base)?;
         self.field(&base, field)
@@ -126,9 +157,13 @@ impl Checker<'_> {
     fn foreign_prefix(&mut self, base: &Expr) -> Option<String> {
         match &base.kind {
             ExprKind::Access(inner, Access::Field(_)) => self.foreign_prefix(inner),
-            ExprKind::Name(name) if ["np", "jnp", "numpy", "scipy", "math", "torch"].contains(&&**name) => {
+            ExprKind::Name(name)
+                if ["np", "jnp", "numpy", "scipy", "math", "torch"].contains(&&**name) =>
+            {
                 let var = self.var(name);
-                let defined = self.own(&var).is_some() || self.is_top_level_variable(&var) || self.module_named(base).is_some();
+                let defined = self.own(&var).is_some()
+                    || self.is_top_level_variable(&var)
+                    || self.module_named(base).is_some();
                 (!defined).then(|| name.to_string())
             }
             _ => None,
@@ -141,7 +176,11 @@ impl Checker<'_> {
             let names: Vec<_> = fields.iter().map(|(name, _)| name.clone()).collect();
             return match base.field(&field.name) {
                 Some(val) => Ok(self.b.refresh(&val)),
-                None => self.no_such_field(&format!("the record `{}`", self.b.quote(base.span)), field, &names),
+                None => self.no_such_field(
+                    &format!("the record `{}`", self.b.quote(base.span)),
+                    field,
+                    &names,
+                ),
             };
         }
         let (text, name) = (self.b.quote(base.span), &*field.name);
@@ -151,14 +190,24 @@ impl Checker<'_> {
             "size" => ("write", Some(format!("numel({text})"))),
             _ => ("", None),
         };
-        let message = format!("{} has no fields or methods, so there is no `.{name}`", self.b.describe(&base.ty));
+        let message = format!(
+            "{} has no fields or methods, so there is no `.{name}`",
+            self.b.describe(&base.ty)
+        );
         let error = Diagnostic::error(Code::Habit, message).label(base.span, self.b.show(&base.ty));
         self.b.fail(match (replacement, builtins::foreign_spelling(name)) {
-            (Some(replacement), _) => error.help(format!("{help} `{replacement}`")).fix(self.b.span, replacement),
+            (Some(replacement), _) => {
+                error.help(format!("{help} `{replacement}`")).fix(self.b.span, replacement)
+            }
             _ if name == "append" => error.help(format!("write `{text} = append({text}, …)`")),
-            _ if builtins::find(name).is_some() => error.help(format!("call the function: `{name}({text})`")),
+            _ if builtins::find(name).is_some() => {
+                error.help(format!("call the function: `{name}({text})`"))
+            }
             (None, Some(spelling)) => error.help(spelling),
-            (None, None) => Diagnostic { code: Code::UnknownField, ..error.note("only a record, such as `(W = a, b = c)`, has fields") },
+            (None, None) => Diagnostic {
+                code: Code::UnknownField,
+                ..error.note("only a record, such as `(W = a, b = c)`, has fields")
+            },
         })
     }
 }
@@ -166,7 +215,9 @@ impl Checker<'_> {
 fn number(expr: &Expr) -> Option<Scalar> {
     match &expr.kind {
         ExprKind::Scalar(value @ (Scalar::Int(_) | Scalar::Float(_))) => Some(*value),
-        ExprKind::Prefix(Prefix::Neg, inner) => crate::ops::scalar::unary(crate::ops::UnaryOp::Neg, number(inner)?).ok(),
+        ExprKind::Prefix(Prefix::Neg, inner) => {
+            crate::ops::scalar::unary(crate::ops::UnaryOp::Neg, number(inner)?).ok()
+        }
         _ => None,
     }
 }

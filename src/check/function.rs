@@ -12,25 +12,48 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 impl Checker<'_> {
-    pub(super) fn call_user(&mut self, closure: &Closure, function: &Val, args: &[Argument]) -> Checked<Val> {
+    pub(super) fn call_user(
+        &mut self,
+        closure: &Closure,
+        function: &Val,
+        args: &[Argument],
+    ) -> Checked<Val> {
         let definition = &closure.definition;
-        let parameter = |param: &'_ Param| (param.name.name.clone(), param.default.is_none(), param.by_name_only);
+        let parameter = |param: &'_ Param| {
+            (param.name.name.clone(), param.default.is_none(), param.by_name_only)
+        };
         let params: Vec<_> = definition.params.iter().map(parameter).collect();
-        let params: Vec<_> = params.iter().map(|(name, required, by_name_only)| Parameter { name, required: *required, by_name_only: *by_name_only }).collect();
+        let params: Vec<_> = params
+            .iter()
+            .map(|(name, required, by_name_only)| Parameter {
+                name,
+                required: *required,
+                by_name_only: *by_name_only,
+            })
+            .collect();
         let header = Span { end: definition.body.span.start, ..definition.span };
-        let signature = self.b.sources.snippet(header).split_whitespace().collect::<Vec<_>>().join(" ");
+        let signature =
+            self.b.sources.snippet(header).split_whitespace().collect::<Vec<_>>().join(" ");
         let matched = self.b.match_arguments(&closure.name(), &signature, &params, args)?;
 
-        let captured = function.fields().into_iter().map(|(name, val)| (Input::Captured(name), val));
-        let given = definition.params.iter().zip(matched).filter_map(|(param, index)| Some((Input::Parameter(param.name.name.clone()), args[index?].val.clone())));
+        let captured =
+            function.fields().into_iter().map(|(name, val)| (Input::Captured(name), val));
+        let given = definition.params.iter().zip(matched).filter_map(|(param, index)| {
+            Some((Input::Parameter(param.name.name.clone()), args[index?].val.clone()))
+        });
         let mut inputs: Vec<_> = captured.chain(given).collect();
-        inputs.extend(self.globals_for([function].into_iter().chain(args.iter().map(|arg| &arg.val))));
+        inputs.extend(
+            self.globals_for([function].into_iter().chain(args.iter().map(|arg| &arg.val))),
+        );
         let call = self.specialize(Target::User(closure.clone()), inputs)?;
         self.emit_call(&call, Op::Call(call.function), &[]).map(|(val, _)| val)
     }
 
     /// The top-level variables that the functions among `vals` may read, as they are now.
-    pub(super) fn globals_for<'v>(&mut self, vals: impl IntoIterator<Item = &'v Val>) -> Vec<(Input, Val)> {
+    pub(super) fn globals_for<'v>(
+        &mut self,
+        vals: impl IntoIterator<Item = &'v Val>,
+    ) -> Vec<(Input, Val)> {
         let mut closures = Vec::new();
         vals.into_iter().for_each(|val| collect_closures(&val.ty, &mut closures));
         let mut globals = BTreeMap::new();
@@ -50,7 +73,8 @@ impl Checker<'_> {
         if let Some(known) = self.reachable.get(&closure.definition.span) {
             return known.clone();
         }
-        let (mut pending, mut seen, mut found) = (vec![closure.clone()], BTreeSet::from([closure.definition.span]), BTreeSet::new());
+        let (mut pending, mut seen, mut found) =
+            (vec![closure.clone()], BTreeSet::from([closure.definition.span]), BTreeSet::new());
         while let Some(Closure { definition, module, neighbours }) = pending.pop() {
             if let Some(known) = self.reachable.get(&definition.span) {
                 found.extend(known.iter().cloned());
@@ -58,21 +82,43 @@ impl Checker<'_> {
             }
             let usage = self.usage(&definition);
             let imports = &self.modules.get(module).imports;
-            let members = usage.members.iter().filter_map(|(base, member)| Some((*imports.get(base)?, member, false)));
-            for (module, name, is_local) in usage.mentioned.iter().map(|name| (module, name, usage.assigned.contains(name))).chain(members) {
+            let members = usage
+                .members
+                .iter()
+                .filter_map(|(base, member)| Some((*imports.get(base)?, member, false)));
+            for (module, name, is_local) in usage
+                .mentioned
+                .iter()
+                .map(|name| (module, name, usage.assigned.contains(name)))
+                .chain(members)
+            {
                 let var = Var { module, name: name.clone() };
                 found.extend(Some(var).filter(|var| !is_local && self.is_top_level_variable(var)));
-                let nested = neighbours.iter().filter(|nested| nested.name.as_ref().is_some_and(|own| own.name == *name));
-                let nested = nested.map(|definition| Closure { definition: definition.clone(), module, neighbours: neighbours.clone() });
+                let nested = neighbours
+                    .iter()
+                    .filter(|nested| nested.name.as_ref().is_some_and(|own| own.name == *name));
+                let nested = nested.map(|definition| Closure {
+                    definition: definition.clone(),
+                    module,
+                    neighbours: neighbours.clone(),
+                });
                 let named = nested.chain(self.modules.get(module).functions.get(name).cloned());
                 pending.extend(named.filter(|closure| seen.insert(closure.definition.span)));
             }
         }
-        self.reachable.entry(closure.definition.span).insert_entry(found.into_iter().collect()).get().clone()
+        self.reachable
+            .entry(closure.definition.span)
+            .insert_entry(found.into_iter().collect())
+            .get()
+            .clone()
     }
 
     /// Checks a function's body in the current scope. `argument` gives each parameter's value.
-    pub(super) fn function_body(&mut self, closure: &Closure, argument: &mut dyn FnMut(&mut Self, &Param) -> Checked<Val>) {
+    pub(super) fn function_body(
+        &mut self,
+        closure: &Closure,
+        argument: &mut dyn FnMut(&mut Self, &Param) -> Checked<Val>,
+    ) {
         let definition = &closure.definition;
         let usage = self.usage(definition);
         self.refuse_duplicates(&usage.functions);
@@ -82,9 +128,15 @@ impl Checker<'_> {
                 self.b.name_sizes(&val.ty, &param.name.name);
             }
             // A default of `none` makes the annotation speak only of the values that are given.
-            let allows_none = param.default.as_ref().is_some_and(|default| matches!(default.kind, crate::syntax::ast::ExprKind::None));
-            let may_be_none = val.as_ref().is_ok_and(|val| matches!(val.ty, Ty::Absent(_) | Ty::Optional(..)));
-            if let Some(annotation) = param.annotation.as_ref().filter(|_| !(allows_none && may_be_none)) {
+            let allows_none = param
+                .default
+                .as_ref()
+                .is_some_and(|default| matches!(default.kind, crate::syntax::ast::ExprKind::None));
+            let may_be_none =
+                val.as_ref().is_ok_and(|val| matches!(val.ty, Ty::Absent(_) | Ty::Optional(..)));
+            if let Some(annotation) =
+                param.annotation.as_ref().filter(|_| !(allows_none && may_be_none))
+            {
                 val = self.annotate(Subject::Parameter(&param.name.name), annotation, val);
             }
             let bound = self.bind(&param.name, val);
@@ -99,8 +151,14 @@ impl Checker<'_> {
         if !self.flows() {
             return;
         }
-        let definition = self.scope.function.as_ref().and_then(|function| Some(function.closure.as_ref()?.0.definition.clone()));
-        if let Some(annotation) = definition.as_ref().and_then(|definition| definition.result.as_ref()) {
+        let definition = self
+            .scope
+            .function
+            .as_ref()
+            .and_then(|function| Some(function.closure.as_ref()?.0.definition.clone()));
+        if let Some(annotation) =
+            definition.as_ref().and_then(|definition| definition.result.as_ref())
+        {
             value = self.annotate(Subject::Result, annotation, value);
         }
         let val = value.unwrap_or_else(|Failed| self.poison());

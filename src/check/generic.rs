@@ -1,8 +1,8 @@
 //! Checks a function without a call, for every value of the sizes that its annotations name.
 
+use super::Checker;
 use super::annotation::Subject;
 use super::specialize::Input;
-use super::Checker;
 use crate::diagnostic::Code;
 use crate::emit::{Checked, Closure, Failed, SymbolKind, Ty, Val};
 use crate::ir::{Size, Type};
@@ -14,7 +14,8 @@ impl Checker<'_> {
     /// shapes and names count.
     pub(super) fn check_without_call(&mut self, closure: &Closure) {
         let globals = self.reachable_variables(closure);
-        let globals: Vec<_> = globals.iter().map(|var| (Input::Global(var.clone()), self.poison())).collect();
+        let globals: Vec<_> =
+            globals.iter().map(|var| (Input::Global(var.clone()), self.poison())).collect();
         self.generic = true;
         let (frame, ()) = self.in_function(Some(closure), &globals, |checker| {
             checker.function_body(closure, &mut |checker, param| checker.any_argument(param));
@@ -25,14 +26,19 @@ impl Checker<'_> {
             Code::Arguments | Code::GlobalWrite => true,
             _ => code.is_about_shapes(),
         };
-        let reports: Vec<_> = frame.reports.into_iter().filter(|report| counts(report.diagnostic.code)).collect();
+        let reports: Vec<_> =
+            frame.reports.into_iter().filter(|report| counts(report.diagnostic.code)).collect();
         reports.into_iter().for_each(|report| self.b.frame.report(report));
     }
 
     fn any_argument(&mut self, param: &Param) -> Checked<Val> {
         let ty = match (&param.annotation, &param.default) {
-            (Some(annotation), _) => self.any_type(Subject::Parameter(&param.name.name), annotation)?,
-            (None, Some(default)) => Some(self.expr(default)?.ty.without_constants()).filter(Ty::is_scalar).ok_or(Failed)?,
+            (Some(annotation), _) => {
+                self.any_type(Subject::Parameter(&param.name.name), annotation)?
+            }
+            (None, Some(default)) => Some(self.expr(default)?.ty.without_constants())
+                .filter(Ty::is_scalar)
+                .ok_or(Failed)?,
             (None, None) => return Err(Failed),
         };
         let ids = self.b.new_values(ty.leaves());
@@ -46,7 +52,9 @@ impl Checker<'_> {
             AnnotationKind::Bool => Ty::Bool(None),
             AnnotationKind::Str => Ty::Str(None),
             AnnotationKind::Tuple(items) => {
-                let items = items.iter().map(|item| self.any_type(subject, item).map(|ty| self.b.leafless(ty)));
+                let items = items
+                    .iter()
+                    .map(|item| self.any_type(subject, item).map(|ty| self.b.leafless(ty)));
                 Val::tuple(items.collect::<Checked<_>>()?, annotation.span).ty
             }
             AnnotationKind::Matrix { dtype, sizes } => {

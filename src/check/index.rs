@@ -28,21 +28,37 @@ pub enum Selection {
 impl Checker<'_> {
     pub(super) fn selection(&mut self, matrix: &Mat, indices: &[Index]) -> Checked<Selection> {
         match indices {
-            [Index::Expr(Expr { kind: ExprKind::Call(callee, args), span, .. })] if self.names_builtin(callee, "at") => self.pairs(matrix, args, *span),
+            [Index::Expr(Expr { kind: ExprKind::Call(callee, args), span, .. })]
+                if self.names_builtin(callee, "at") =>
+            {
+                self.pairs(matrix, args, *span)
+            }
             [index] => self.single_index(matrix, index),
             [rows, cols] => {
                 let (row_val, col_val) = (self.index_value(rows), self.index_value(cols));
                 let (row_val, col_val) = (row_val?, col_val?);
-                let picks = [self.pick(matrix, 0, rows, row_val.as_ref()), self.pick(matrix, 1, cols, col_val.as_ref())];
+                let picks = [
+                    self.pick(matrix, 0, rows, row_val.as_ref()),
+                    self.pick(matrix, 1, cols, col_val.as_ref()),
+                ];
                 let [rows, cols] = picks;
-                if let (Ok(Pick::Listed(_)), Ok(Pick::Listed(_)), Some(r), Some(c)) = (&rows, &cols, &row_val, &col_val) {
+                if let (Ok(Pick::Listed(_)), Ok(Pick::Listed(_)), Some(r), Some(c)) =
+                    (&rows, &cols, &row_val, &col_val)
+                {
                     self.require_column_and_row(matrix, r, c)?;
                 }
                 Ok(Selection::Block([rows?, cols?]))
             }
             _ => {
-                let error = Diagnostic::error(Code::IndexForm, format!("a matrix takes one or two indices, not {}", indices.len()));
-                self.b.fail(error.label(matrix.span, self.b.show(&matrix.ty)).note("every matrix has exactly two dimensions"))
+                let error = Diagnostic::error(
+                    Code::IndexForm,
+                    format!("a matrix takes one or two indices, not {}", indices.len()),
+                );
+                self.b.fail(
+                    error
+                        .label(matrix.span, self.b.show(&matrix.ty))
+                        .note("every matrix has exactly two dimensions"),
+                )
             }
         }
     }
@@ -56,27 +72,50 @@ impl Checker<'_> {
         let val = self.expr(expr.negated().unwrap_or(expr))?;
         let val = self.b.present(&val)?;
         let text = self.b.quote(val.span);
-        let error = |message: &str| Diagnostic::error(Code::IndexForm, message).at(val.span).label(val.span, self.b.show(&val.ty));
+        let error = |message: &str| {
+            Diagnostic::error(Code::IndexForm, message)
+                .at(val.span)
+                .label(val.span, self.b.show(&val.ty))
+        };
         match &val.ty {
-            Ty::Matrix(matrix) if matrix.dtype.is_float() && matrix.whole.is_none() && !val.ty.is_single() => {
+            Ty::Matrix(matrix)
+                if matrix.dtype.is_float() && matrix.whole.is_none() && !val.ty.is_single() =>
+            {
                 let converted = format!("i64({})", self.b.sources.snippet(val.span));
-                let help = format!("write `i64({text})` if these are positions, or `{text} == 1` if they are 0/1 labels");
-                self.b.fail(error("a vector of floats cannot be an index").help(help).fix(val.span, converted))
+                let help = format!(
+                    "write `i64({text})` if these are positions, or `{text} == 1` if they are 0/1 labels"
+                );
+                self.b.fail(
+                    error("a vector of floats cannot be an index")
+                        .help(help)
+                        .fix(val.span, converted),
+                )
             }
-            Ty::Bool(_) => self.b.fail(error("one bool cannot be an index").help("choose with `if`, or convert it with `int(…)`")),
-            ty if ty.dtype() == Some(DType::Bool) && expr.negated().is_some() => self.b.fail(error("a mask cannot count from the end").help(format!("its opposite is `not {text}`"))),
-            ty if ty.dtype().is_none() => self.b.mistyped(&val, "an int, a slice, or a vector of ints or bools"),
+            Ty::Bool(_) => self.b.fail(
+                error("one bool cannot be an index")
+                    .help("choose with `if`, or convert it with `int(…)`"),
+            ),
+            ty if ty.dtype() == Some(DType::Bool) && expr.negated().is_some() => self.b.fail(
+                error("a mask cannot count from the end")
+                    .help(format!("its opposite is `not {text}`")),
+            ),
+            ty if ty.dtype().is_none() => {
+                self.b.mistyped(&val, "an int, a slice, or a vector of ints or bools")
+            }
             _ => Ok(val),
         }
     }
 
     fn single_index(&mut self, matrix: &Mat, index: &Index) -> Checked<Selection> {
         let val = self.index_value(index)?;
-        if let Some(mask) = val.as_ref().and_then(Val::mat).filter(|mask| mask.dtype == DType::Bool) {
+        if let Some(mask) = val.as_ref().and_then(Val::mat).filter(|mask| mask.dtype == DType::Bool)
+        {
             return self.whole_mask(matrix, mask);
         }
         let (name, text) = (self.b.quote(matrix.span), self.b.quote(index_span(index)));
-        let help = format!("a matrix takes two indices: `{name}[{text}, :]` chooses rows, and `{name}[:, {text}]` columns");
+        let help = format!(
+            "a matrix takes two indices: `{name}[{text}, :]` chooses rows, and `{name}[:, {text}]` columns"
+        );
         let vector = self.b.to_vector(matrix, "a single index", Some(&help))?;
         let pick = self.pick(matrix, vector.axis, index, val.as_ref())?;
         let mut picks = [Pick::One(0.into()), Pick::One(0.into())];
@@ -96,23 +135,52 @@ impl Checker<'_> {
                 m.blame(&mask, axis);
             }
             let (name, text) = (m.quote(matrix), m.quote(&mask));
-            m.hint(Test::same_shape(&mask.shape(), &[matrix.rows.clone(), 1.into()]), format!("to choose rows, write `{name}[{text}, :]`"), None);
-            m.hint(Test::same_shape(&mask.shape(), &[1.into(), matrix.cols.clone()]), format!("to choose columns, write `{name}[:, {text}]`"), None);
-            m.error(Code::IndexForm, format!("a mask must have its matrix's shape, {shape}, but this one is {mask_shape}"))
+            m.hint(
+                Test::same_shape(&mask.shape(), &[matrix.rows.clone(), 1.into()]),
+                format!("to choose rows, write `{name}[{text}, :]`"),
+                None,
+            );
+            m.hint(
+                Test::same_shape(&mask.shape(), &[1.into(), matrix.cols.clone()]),
+                format!("to choose columns, write `{name}[:, {text}]`"),
+                None,
+            );
+            m.error(
+                Code::IndexForm,
+                format!(
+                    "a mask must have its matrix's shape, {shape}, but this one is {mask_shape}"
+                ),
+            )
         })?;
         Ok(Selection::Mask(mask))
     }
 
-    fn pick(&mut self, matrix: &Mat, axis: usize, index: &Index, val: Option<&Val>) -> Checked<Pick> {
+    fn pick(
+        &mut self,
+        matrix: &Mat,
+        axis: usize,
+        index: &Index,
+        val: Option<&Val>,
+    ) -> Checked<Pick> {
         let (expr, val) = match (index, val) {
-            (Index::Slice { start, end, step, span }, _) => return self.bounds(matrix, axis, [start, end, step].map(Option::as_ref), *span).map(Pick::Range),
-            (Index::Expr(expr), val) => (expr, val.expect("an index that is not a slice has a value")),
+            (Index::Slice { start, end, step, span }, _) => {
+                return self
+                    .bounds(matrix, axis, [start, end, step].map(Option::as_ref), *span)
+                    .map(Pick::Range);
+            }
+            (Index::Expr(expr), val) => {
+                (expr, val.expect("an index that is not a slice has a value"))
+            }
         };
         let (size, from_end) = (matrix.size(axis), expr.negated().is_some());
         let is_number = |listed: &Mat| listed.dtype.is_float() && listed.ty.whole_range().is_none();
         let Some(listed) = val.mat().filter(|listed| !is_number(listed)) else {
             let written = self.b.to_size(val)?;
-            let position = if from_end { self.b.size_op(BinaryOp::Sub, size, &written) } else { written.clone() };
+            let position = if from_end {
+                self.b.size_op(BinaryOp::Sub, size, &written)
+            } else {
+                written.clone()
+            };
             self.check_position(matrix, axis, &position, expr.span, from_end.then_some(&written))?;
             return Ok(Pick::One(position));
         };
@@ -124,73 +192,144 @@ impl Checker<'_> {
                 m.operand(&listed);
                 m.blame(&listed, vector.axis);
                 let (have, need) = (m.size(&vector.len), m.blame(matrix, axis));
-                m.error(Code::IndexForm, format!("this mask has {have} entries, but it chooses among {need}"))
+                m.error(
+                    Code::IndexForm,
+                    format!("this mask has {have} entries, but it chooses among {need}"),
+                )
             })?;
             return Ok(Pick::Listed(self.b.select_by_mask(&listed, None)));
         }
         self.positions(matrix, axis, &listed, from_end).map(Pick::Listed)
     }
 
-    fn positions(&mut self, matrix: &Mat, axis: usize, listed: &Mat, from_end: bool) -> Checked<Mat> {
+    fn positions(
+        &mut self,
+        matrix: &Mat,
+        axis: usize,
+        listed: &Mat,
+        from_end: bool,
+    ) -> Checked<Mat> {
         let positions = self.b.cast_matrix(listed, DType::I64);
         if from_end {
             let size = self.b.size(matrix.size(axis));
             let positions = self.b.binary(BinaryOp::Sub, &size, &positions)?;
             return self.b.to_matrix(&positions);
         }
-        if let Some((least, most)) = listed.ty.whole_range().filter(|_| listed.numel().constant() != Some(0)) {
-            [least, most].into_iter().try_for_each(|position| self.check_position(matrix, axis, &position.into(), listed.span, None))?;
+        if let Some((least, most)) =
+            listed.ty.whole_range().filter(|_| listed.numel().constant() != Some(0))
+        {
+            [least, most].into_iter().try_for_each(|position| {
+                self.check_position(matrix, axis, &position.into(), listed.span, None)
+            })?;
         }
         Ok(positions)
     }
 
     /// `from_end` is the `k` of an index written `-k`.
-    fn check_position(&mut self, matrix: &Mat, axis: usize, position: &Size, span: Span, from_end: Option<&Size>) -> Checked<()> {
+    fn check_position(
+        &mut self,
+        matrix: &Mat,
+        axis: usize,
+        position: &Size,
+        span: Span,
+        from_end: Option<&Size>,
+    ) -> Checked<()> {
         let size = matrix.size(axis);
-        let tests = vec![Test::at_most(0, position.clone()), Test::at_most(position + &1.into(), size.clone())];
+        let tests = vec![
+            Test::at_most(0, position.clone()),
+            Test::at_most(position + &1.into(), size.clone()),
+        ];
         let write = |m: &mut crate::emit::Message| {
             let shape = m.operand(matrix);
             let index = from_end.map_or(position.clone(), |count| &Size::from(0) - count);
             let (index, count) = (m.size(&index), m.blame(matrix, axis));
             if from_end.is_none() {
-                m.hint(vec![Test::at_most(position.clone(), -1)], "only an index written as a negation, like `-1` or `-k`, counts from the end".into(), None);
-                m.hint(vec![Test::equal(position, size), Test::at_most(1, size.clone())], "indices start at 0, and `-1` is the last".into(), None);
+                m.hint(
+                    vec![Test::at_most(position.clone(), -1)],
+                    "only an index written as a negation, like `-1` or `-k`, counts from the end"
+                        .into(),
+                    None,
+                );
+                m.hint(
+                    vec![Test::equal(position, size), Test::at_most(1, size.clone())],
+                    "indices start at 0, and `-1` is the last".into(),
+                    None,
+                );
             }
-            m.error(Code::OutOfRange, format!("index {index} is out of range: this {shape} matrix has {count}")).label(span, index)
+            m.error(
+                Code::OutOfRange,
+                format!("index {index} is out of range: this {shape} matrix has {count}"),
+            )
+            .label(span, index)
         };
         // The instruction checks too, but it would report the position, not what was written.
-        if from_end.is_some() { self.b.require(tests, write) } else { self.b.require_early(tests, write) }
+        if from_end.is_some() {
+            self.b.require(tests, write)
+        } else {
+            self.b.require_early(tests, write)
+        }
     }
 
-    fn bounds(&mut self, matrix: &Mat, axis: usize, [start, end, step]: [Option<&Expr>; 3], span: Span) -> Checked<Bounds> {
+    fn bounds(
+        &mut self,
+        matrix: &Mat,
+        axis: usize,
+        [start, end, step]: [Option<&Expr>; 3],
+        span: Span,
+    ) -> Checked<Bounds> {
         let size = matrix.size(axis);
         let mut bound = |expr: Option<&Expr>, default: &Size| {
             let Some(expr) = expr else { return Ok(default.clone()) };
             let val = self.expr(expr.negated().unwrap_or(expr))?;
             let written = self.b.to_size(&val)?;
-            Ok(if expr.negated().is_some() { self.b.size_op(BinaryOp::Sub, size, &written) } else { written })
+            Ok(if expr.negated().is_some() {
+                self.b.size_op(BinaryOp::Sub, size, &written)
+            } else {
+                written
+            })
         };
         let mut bounds = Bounds::new(bound(start, &0.into())?, bound(end, size)?);
         if let Some(step) = step {
             let val = self.expr(step)?;
             bounds.step = self.b.to_size(&val)?;
-            let help = format!("to reverse it, write `flip({}, axis={axis})`", self.b.quote(matrix.span));
+            let help =
+                format!("to reverse it, write `flip({}, axis={axis})`", self.b.quote(matrix.span));
             self.b.require_early(vec![Test::at_most(1, bounds.step.clone())], |m| {
                 let shown = m.size(&bounds.step);
-                m.error(Code::OutOfRange, format!("a slice's step must be positive, and this one is {shown}")).label(step.span, shown).help(help)
+                m.error(
+                    Code::OutOfRange,
+                    format!("a slice's step must be positive, and this one is {shown}"),
+                )
+                .label(step.span, shown)
+                .help(help)
             })?;
         }
         let Bounds { start, end, .. } = &bounds;
-        self.b.require_early(vec![Test::at_most(0, start.clone()), Test::at_most(end.clone(), size.clone()), Test::at_most(0, end.clone()), Test::at_most(start.clone(), size.clone())], |m| {
-            let (shape, count) = (m.operand(matrix), m.blame(matrix, axis));
-            let slice = format!("{}:{}", m.size(start), m.size(end));
-            let note = "a slice is never cut short to fit; it starts at 0 and leaves out its end";
-            m.error(Code::OutOfRange, format!("the slice {slice} is out of range: this {shape} matrix has {count}")).label(span, slice).note(note)
-        })?;
+        self.b.require_early(
+            vec![
+                Test::at_most(0, start.clone()),
+                Test::at_most(end.clone(), size.clone()),
+                Test::at_most(0, end.clone()),
+                Test::at_most(start.clone(), size.clone()),
+            ],
+            |m| {
+                let (shape, count) = (m.operand(matrix), m.blame(matrix, axis));
+                let slice = format!("{}:{}", m.size(start), m.size(end));
+                let note =
+                    "a slice is never cut short to fit; it starts at 0 and leaves out its end";
+                m.error(
+                    Code::OutOfRange,
+                    format!("the slice {slice} is out of range: this {shape} matrix has {count}"),
+                )
+                .label(span, slice)
+                .note(note)
+            },
+        )?;
         self.b.require_early(vec![Test::at_most(start.clone(), end.clone())], |m| {
             m.operand(matrix);
             let slice = format!("{}:{}", m.size(start), m.size(end));
-            m.error(Code::OutOfRange, format!("the slice {slice} ends before it starts")).label(span, slice)
+            m.error(Code::OutOfRange, format!("the slice {slice} ends before it starts"))
+                .label(span, slice)
         })?;
         Ok(bounds)
     }
@@ -213,8 +352,13 @@ impl Checker<'_> {
 
     fn pairs(&mut self, matrix: &Mat, args: &[Argument], span: Span) -> Checked<Selection> {
         let [Argument { name: None, value: i }, Argument { name: None, value: j }] = args else {
-            let message = format!("`at` takes the rows and the columns by position, not {}", counted(args.len(), "argument"));
-            return self.b.fail(Diagnostic::error(Code::Arguments, message).at(span).help("write `A[at(i, j)]`"));
+            let message = format!(
+                "`at` takes the rows and the columns by position, not {}",
+                counted(args.len(), "argument")
+            );
+            return self.b.fail(
+                Diagnostic::error(Code::Arguments, message).at(span).help("write `A[at(i, j)]`"),
+            );
         };
         let mut vectors = Vec::new();
         for (axis, expr) in [i, j].into_iter().enumerate() {
@@ -224,13 +368,19 @@ impl Checker<'_> {
             }
             let val = if val.ty.is_single() { self.b.to_int(&val)? } else { val };
             let vector = self.b.to_vector(&val, "`at`", None)?;
-            let positions = self.positions(matrix, axis, &vector.matrix, expr.negated().is_some())?;
+            let positions =
+                self.positions(matrix, axis, &vector.matrix, expr.negated().is_some())?;
             vectors.push(self.b.to_column(&positions).written_as(&val));
         }
         let (j, i) = (vectors.remove(1), vectors.remove(0));
         self.b.require(vec![Test::equal(&i.rows, &j.rows)], |m| {
             let (a, b) = (m.size(&i.rows), m.size(&j.rows));
-            m.error(Code::IndexForm, format!("`at` needs as many rows as columns, but has {a} and {b}")).label(i.span, format!("{a} entries")).label(j.span, format!("{b} entries"))
+            m.error(
+                Code::IndexForm,
+                format!("`at` needs as many rows as columns, but has {a} and {b}"),
+            )
+            .label(i.span, format!("{a} entries"))
+            .label(j.span, format!("{b} entries"))
         })?;
         Ok(Selection::At([i, j]))
     }

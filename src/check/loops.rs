@@ -42,42 +42,72 @@ impl Checker<'_> {
         self.repeat(turns, body.span, &mut |checker, _| {
             let condition = checker.condition(condition);
             checker.branch(condition, &mut |checker, holds| {
-                if holds { checker.run(body) } else { checker.scope.path.exits = Exits::only(Exit::Break) }
+                if holds {
+                    checker.run(body)
+                } else {
+                    checker.scope.path.exits = Exits::only(Exit::Break)
+                }
             });
         });
     }
 
-    pub(super) fn for_loop(&mut self, names: &[Ident], over: &Iteration, body: &ast::Block) -> Checked<()> {
+    pub(super) fn for_loop(
+        &mut self,
+        names: &[Ident],
+        over: &Iteration,
+        body: &ast::Block,
+    ) -> Checked<()> {
         let turn = |checker: &mut Self, item: Checked<Val>| {
             let bound = checker.bind_all(names, item);
             checker.recover(bound);
             checker.run(body);
         };
         let outcome = match over {
-            Iteration::Range { start, end, step } => self.range(start, end, step.as_ref()).map(|turns| {
-                self.repeat(turns, body.span, &mut |checker, index| turn(checker, Ok(index)));
-            }),
-            Iteration::Items(items) => self.expr(items).and_then(|items| self.for_each(&items, body.span, &turn)),
+            Iteration::Range { start, end, step } => {
+                self.range(start, end, step.as_ref()).map(|turns| {
+                    self.repeat(turns, body.span, &mut |checker, index| turn(checker, Ok(index)));
+                })
+            }
+            Iteration::Items(items) => {
+                self.expr(items).and_then(|items| self.for_each(&items, body.span, &turn))
+            }
         };
         if outcome.is_err() && self.flows() {
-            self.blindly(|checker, _| checker.repeat(Turns::up_to(1.into()), body.span, &mut |checker, _| turn(checker, Err(Failed))));
+            self.blindly(|checker, _| {
+                checker.repeat(Turns::up_to(1.into()), body.span, &mut |checker, _| {
+                    turn(checker, Err(Failed))
+                })
+            });
         }
         outcome
     }
 
     fn range(&mut self, start: &Expr, end: &Expr, step: Option<&Expr>) -> Checked<Turns> {
-        let mut int = |expr: &Expr| self.expr(expr).and_then(|val| self.at(expr.span, |checker| checker.b.to_size(&val)));
+        let mut int = |expr: &Expr| {
+            self.expr(expr).and_then(|val| self.at(expr.span, |checker| checker.b.to_size(&val)))
+        };
         let range = [int(start)?, int(end)?, step.map_or(Ok(1.into()), int)?];
         if let (Some(step), Some(0)) = (step, range[2].constant()) {
-            return self.b.fail(Diagnostic::error(Code::BadValue, "a loop's step cannot be 0").at(step.span).label(step.span, "0"));
+            return self.b.fail(
+                Diagnostic::error(Code::BadValue, "a loop's step cannot be 0")
+                    .at(step.span)
+                    .label(step.span, "0"),
+            );
         }
         Ok(Turns { range, counted: true })
     }
 
-    fn for_each(&mut self, items: &Val, body: Span, turn: &dyn Fn(&mut Self, Checked<Val>)) -> Checked<()> {
+    fn for_each(
+        &mut self,
+        items: &Val,
+        body: Span,
+        turn: &dyn Fn(&mut Self, Checked<Val>),
+    ) -> Checked<()> {
         let items = self.b.present(items)?;
         match &items.ty {
-            Ty::Group(Group::Tuple, _) => self.unroll(items.fields().into_iter().map(|(_, item)| item), turn),
+            Ty::Group(Group::Tuple, _) => {
+                self.unroll(items.fields().into_iter().map(|(_, item)| item), turn)
+            }
             Ty::List(None) => {}
             Ty::List(_) => {
                 let len = self.b.len(&items);
@@ -89,18 +119,28 @@ impl Checker<'_> {
             }
             Ty::Matrix(_) => {
                 let help = "go over its rows with `for i in 0..rows(A) { … A[i, :] … }`";
-                let vector = self.at(items.span, |checker| checker.b.to_vector(&items, "`for … in`", Some(help)))?;
+                let vector = self.at(items.span, |checker| {
+                    checker.b.to_vector(&items, "`for … in`", Some(help))
+                })?;
                 self.repeat(Turns::up_to(vector.len.clone()), body, &mut |checker, index| {
                     let mut place = [checker.b.int(0).id(); 2];
                     place[vector.axis] = index.id();
-                    let entry = checker.b.emit(Op::Get, &[vector.matrix.id(), place[0], place[1]], Ty::scalar(vector.matrix.dtype));
+                    let entry = checker.b.emit(
+                        Op::Get,
+                        &[vector.matrix.id(), place[0], place[1]],
+                        Ty::scalar(vector.matrix.dtype),
+                    );
                     turn(checker, Ok(entry));
                 });
             }
             _ => {
                 let error = self.b.type_error(&items, "a range, vector, tuple or list");
                 let count = format!("to count up to it, write `0..{}`", self.b.quote(items.span));
-                return self.b.fail(if matches!(items.ty, Ty::Int(_)) { error.help(count) } else { error });
+                return self.b.fail(if matches!(items.ty, Ty::Int(_)) {
+                    error.help(count)
+                } else {
+                    error
+                });
             }
         }
         Ok(())
@@ -124,9 +164,14 @@ impl Checker<'_> {
         self.rejoin(pending);
         let path = self.scope.path.clone();
         if path.exits.has(exit) {
-            let arrived = Val::new(Ty::Bool(None), &[self.compare_exit(&path, BinaryOp::Eq, exit)], self.b.span);
+            let arrived = Val::new(
+                Ty::Bool(None),
+                &[self.compare_exit(&path, BinaryOp::Eq, exit)],
+                self.b.span,
+            );
             let (onward, taken) = (self.b.int(Exit::FallThrough as i64), self.exit_taken(&path));
-            self.scope.path.taken = self.b.select(&arrived, &onward, &taken).ok().map(|taken| taken.id());
+            self.scope.path.taken =
+                self.b.select(&arrived, &onward, &taken).ok().map(|taken| taken.id());
             self.scope.path.exits = path.exits.without(exit).union(Exits::only(Exit::FallThrough));
         }
         self.split_off_exits();
@@ -134,7 +179,8 @@ impl Checker<'_> {
 
     fn repeat(&mut self, turns: Turns, body_span: Span, turn: &mut dyn FnMut(&mut Self, Val)) {
         let entry = turns.entry();
-        if matches!(&entry, Entry::IfPositive(count) if self.b.decide(&Test::at_most(1, count.clone())) == Some(false)) {
+        if matches!(&entry, Entry::IfPositive(count) if self.b.decide(&Test::at_most(1, count.clone())) == Some(false))
+        {
             return;
         }
         self.scope.path.set(VALUE, None);
@@ -153,8 +199,15 @@ impl Checker<'_> {
             let mut settled = true;
             for slot in (RESULT..self.scope.slot_count()).filter(|&slot| body.path.needs(slot)) {
                 let end = self.scope.binding(&body.path, slot);
-                if let Some(end) = end.filter(|_| !same_binding(end, self.scope.binding(&head, slot))).cloned() {
-                    settled &= !self.widen(&mut carried, &before, slot, (&end.val.ty.forget_from(first), end.val.span));
+                if let Some(end) =
+                    end.filter(|_| !same_binding(end, self.scope.binding(&head, slot))).cloned()
+                {
+                    settled &= !self.widen(
+                        &mut carried,
+                        &before,
+                        slot,
+                        (&end.val.ty.forget_from(first), end.val.span),
+                    );
                 }
             }
             if settled || self.within_budget().is_err() {
@@ -163,12 +216,21 @@ impl Checker<'_> {
             }
         }
         let message = "a variable's type grows with every turn of this loop";
-        self.b.report(Diagnostic::error(Code::PathsDisagree, message).help("a list holds any number of items of one type: `xs = append(xs, x)`"));
+        self.b.report(
+            Diagnostic::error(Code::PathsDisagree, message)
+                .help("a list holds any number of items of one type: `xs = append(xs, x)`"),
+        );
         self.b.frame.stopped = true;
     }
 
     /// Makes a carried variable's type hold `end` too. Gives whether that changed anything.
-    fn widen(&self, carried: &mut BTreeMap<Slot, Ty>, before: &Path, slot: Slot, end: (&Ty, Span)) -> bool {
+    fn widen(
+        &self,
+        carried: &mut BTreeMap<Slot, Ty>,
+        before: &Path,
+        slot: Slot,
+        end: (&Ty, Span),
+    ) -> bool {
         // A failed assignment is reported by the last pass, which must therefore fail the same way.
         if *end.0 == Ty::Error {
             return false;
@@ -181,7 +243,12 @@ impl Checker<'_> {
     }
 
     /// Checks the body once. Gives the variables as they were at its head, and the body.
-    fn pass(&mut self, turns: &Turns, carried: &BTreeMap<Slot, Ty>, turn: &mut dyn FnMut(&mut Self, Val)) -> (Path, Arm) {
+    fn pass(
+        &mut self,
+        turns: &Turns,
+        carried: &BTreeMap<Slot, Ty>,
+        turn: &mut dyn FnMut(&mut Self, Val),
+    ) -> (Path, Arm) {
         let index = self.b.new_values(vec![Type::Int]);
         let leaves: Vec<_> = carried.values().map(|ty| self.b.new_values(ty.leaves())).collect();
         let params = index.iter().chain(leaves.iter().flatten()).copied().collect();
@@ -189,7 +256,9 @@ impl Checker<'_> {
         self.scope.loop_depth += 1;
         let body = self.arm(Block { params, ..Block::default() }, turns.entry(), |checker| {
             let index = checker.b.instantiate(&Ty::Int(Size::UNKNOWN), &index, SymbolKind::Int);
-            if checker.b.is_nonnegative(&turns.range[0]) && checker.b.is_nonnegative(&turns.range[2]) {
+            if checker.b.is_nonnegative(&turns.range[0])
+                && checker.b.is_nonnegative(&turns.range[2])
+            {
                 checker.b.symbol_mut(index.id()).kind = SymbolKind::Size;
             }
             for ((&slot, ty), ids) in carried.iter().zip(&leaves) {
@@ -212,7 +281,14 @@ impl Checker<'_> {
         self.scope.path.set(slot, Some(binding));
     }
 
-    fn finish_loop(&mut self, turns: &Turns, carried: &BTreeMap<Slot, Ty>, before: Path, head: &Path, body: Arm) {
+    fn finish_loop(
+        &mut self,
+        turns: &Turns,
+        carried: &BTreeMap<Slot, Ty>,
+        before: Path,
+        head: &Path,
+        body: Arm,
+    ) {
         let Arm { mut block, path: end } = body;
         let may_return = end.exits.has(Exit::Return);
         let mut types: Vec<_> = carried.values().cloned().collect();
@@ -226,13 +302,23 @@ impl Checker<'_> {
 
         self.b.frame.open(block, Entry::Conditional);
         let may_stop = may_return || end.exits.has(Exit::Break);
-        let mut results = vec![if may_stop { self.compare_exit(&end, BinaryOp::Lt, Exit::Break) } else { self.b.bool(true).id() }];
-        results.extend(carried.iter().flat_map(|(&slot, ty)| self.leaves_on(if end.needs(slot) { &end } else { head }, slot, ty)));
+        let mut results = vec![if may_stop {
+            self.compare_exit(&end, BinaryOp::Lt, Exit::Break)
+        } else {
+            self.b.bool(true).id()
+        }];
+        results.extend(carried.iter().flat_map(|(&slot, ty)| {
+            self.leaves_on(if end.needs(slot) { &end } else { head }, slot, ty)
+        }));
         if may_return {
             // Dividing rounds every other exit down to falling through.
             let (taken, code) = (self.exit_taken(&end), self.b.int(Exit::Return as i64));
             let returned = self.b.binary(BinaryOp::FloorDiv, &taken, &code);
-            results.extend(returned.and_then(|returned| self.b.binary(BinaryOp::Mul, &returned, &code)).map(|code| code.id()));
+            results.extend(
+                returned
+                    .and_then(|returned| self.b.binary(BinaryOp::Mul, &returned, &code))
+                    .map(|code| code.id()),
+            );
         }
         let block = Block { results, ..self.b.close() };
 
@@ -241,14 +327,21 @@ impl Checker<'_> {
         self.scope.path.taken = vals.pop_if(|_| may_return).map(|taken| taken.id());
         carried.keys().zip(vals).for_each(|(&slot, val)| self.carry(slot, val, &end));
         for slot in RESULT..self.scope.slot_count() {
-            let failed = self.scope.binding(&end, slot).filter(|binding| binding.val.ty == Ty::Error).cloned();
+            let failed = self
+                .scope
+                .binding(&end, slot)
+                .filter(|binding| binding.val.ty == Ty::Error)
+                .cloned();
             if failed.is_some() {
                 self.scope.path.set(slot, failed);
             }
         }
         let ends = turns.counted || end.exits.has(Exit::Break);
-        let exits = [(ends, Exit::FallThrough), (may_return, Exit::Return)].into_iter().filter(|(possible, _)| *possible);
-        self.scope.path.exits = exits.fold(Exits::NONE, |all, (_, exit)| all.union(Exits::only(exit)));
+        let exits = [(ends, Exit::FallThrough), (may_return, Exit::Return)]
+            .into_iter()
+            .filter(|(possible, _)| *possible);
+        self.scope.path.exits =
+            exits.fold(Exits::NONE, |all, (_, exit)| all.union(Exits::only(exit)));
         self.b.frame.stopped |= self.scope.path.exits == Exits::NONE;
         self.split_off_exits();
     }

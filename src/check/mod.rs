@@ -104,7 +104,8 @@ pub fn check(input: Input, sources: &mut Sources) -> (Option<Lowered>, Vec<Diagn
 impl Checker<'_> {
     fn finish(mut self) -> (Option<Lowered>, Vec<Diagnostic>) {
         let reports = std::mem::take(&mut self.b.frame.reports);
-        let mut diagnostics: Vec<_> = reports.into_iter().map(|report| self.b.finish(report)).collect();
+        let mut diagnostics: Vec<_> =
+            reports.into_iter().map(|report| self.b.finish(report)).collect();
         if diagnostics.iter().any(|found| found.is_error() && found.code != Code::Internal) {
             diagnostics.retain(|found| found.code != Code::Internal);
         }
@@ -123,7 +124,13 @@ impl Checker<'_> {
         body.params = params.concat();
         self.b.program.functions[0].body = body;
         let writes = written.into_iter().map(|(var, val)| (var, val.ty)).collect();
-        let lowered = Lowered { program: self.b.program, reads, writes, modules: self.modules, shapes: self.shapes };
+        let lowered = Lowered {
+            program: self.b.program,
+            reads,
+            writes,
+            modules: self.modules,
+            shapes: self.shapes,
+        };
         (Some(lowered), diagnostics)
     }
 
@@ -131,11 +138,16 @@ impl Checker<'_> {
         let ScriptArguments { given, read } = &self.b.arguments;
         let unknown = given.iter().filter(|(name, _)| !read.contains(name));
         let error = |(name, _): &(String, String)| {
-            let error = Diagnostic::error(Code::ScriptArgument, format!("this script has no argument named `{name}`"));
+            let error = Diagnostic::error(
+                Code::ScriptArgument,
+                format!("this script has no argument named `{name}`"),
+            );
             let known: Vec<_> = read.iter().map(|name| format!("`{name}`")).collect();
             match closest(name, read.iter().map(String::as_str)) {
                 Some(meant) => error.help(format!("did you mean `{meant}`?")),
-                None if known.is_empty() => error.help(format!("a script reads one with `arg(\"{name}\", default)`")),
+                None if known.is_empty() => {
+                    error.help(format!("a script reads one with `arg(\"{name}\", default)`"))
+                }
                 None => error.help(format!("it takes {}", known.join(", "))),
             }
         };
@@ -156,7 +168,10 @@ impl Checker<'_> {
             return Ok(());
         }
         self.b.frame.stopped = true;
-        let message = format!("checking this script takes more than {} million instructions", MAX_VALUES / 1_000_000);
+        let message = format!(
+            "checking this script takes more than {} million instructions",
+            MAX_VALUES / 1_000_000
+        );
         let help = "loops over tuples are written out in full, and functions once for each kind of argument; a list needs neither";
         self.b.fail(Diagnostic::error(Code::Limit, message).help(help))
     }

@@ -1,7 +1,7 @@
 //! A file's top level, and imports.
 
-use super::usage::Usage;
 use super::Checker;
+use super::usage::Usage;
 use crate::diagnostic::{Code, Diagnostic, SourceId, closest};
 use crate::emit::{Checked, Closure, Failed, ModuleId};
 use crate::syntax::{self, ast};
@@ -44,10 +44,15 @@ impl Checker<'_> {
     fn define(&mut self, functions: &[Arc<ast::Function>]) -> Vec<Closure> {
         self.refuse_duplicates(functions);
         let module = self.scope.module;
-        let closure = |definition: &Arc<_>| Closure { definition: Arc::clone(definition), module, neighbours: Arc::default() };
+        let closure = |definition: &Arc<_>| Closure {
+            definition: Arc::clone(definition),
+            module,
+            neighbours: Arc::default(),
+        };
         let closures: Vec<_> = functions.iter().map(closure).collect();
         for closure in &closures {
-            Arc::make_mut(&mut self.modules.get_mut(module).functions).insert(closure.name(), closure.clone());
+            Arc::make_mut(&mut self.modules.get_mut(module).functions)
+                .insert(closure.name(), closure.clone());
             // In a session, the function takes over the name from an earlier input's variable.
             if self.variables.contains_key(&self.var(&closure.name())) {
                 let function = self.closure(&closure.definition);
@@ -61,8 +66,16 @@ impl Checker<'_> {
         let mut seen = std::collections::HashMap::new();
         for ident in functions.iter().filter_map(|function| function.name.as_ref()) {
             if let Some(first) = seen.insert(&ident.name, ident.span) {
-                let error = Diagnostic::error(Code::Duplicate, format!("the function `{}` is defined twice", ident.name));
-                self.b.report(error.at(ident.span).label(first, "first here").label(ident.span, "and again here"));
+                let error = Diagnostic::error(
+                    Code::Duplicate,
+                    format!("the function `{}` is defined twice", ident.name),
+                );
+                self.b.report(
+                    error
+                        .at(ident.span)
+                        .label(first, "first here")
+                        .label(ident.span, "and again here"),
+                );
             }
         }
     }
@@ -70,10 +83,14 @@ impl Checker<'_> {
     pub(super) fn import(&mut self, module: &ast::ModulePath, name: &ast::Ident) -> Checked<()> {
         let imported = match module {
             ast::ModulePath::Standard(standard) => self.standard_module(standard),
-            ast::ModulePath::File(file) => self.file_module(&self.modules.get(self.scope.module).directory.join(&**file)),
+            ast::ModulePath::File(file) => {
+                self.file_module(&self.modules.get(self.scope.module).directory.join(&**file))
+            }
         };
         match imported {
-            Ok(module) => drop(self.modules.get_mut(self.scope.module).imports.insert(name.name.clone(), module)),
+            Ok(module) => drop(
+                self.modules.get_mut(self.scope.module).imports.insert(name.name.clone(), module),
+            ),
             Err(Failed) => self.set(&name.name, self.poison(), None),
         }
         self.reachable.clear();
@@ -85,10 +102,14 @@ impl Checker<'_> {
             return self.library(name, text);
         }
         let names = || standard_modules().map(|(name, _)| name);
-        let error = Diagnostic::error(Code::Import, format!("the standard library has no module `{name}`")).label(self.b.span, "not found");
+        let error =
+            Diagnostic::error(Code::Import, format!("the standard library has no module `{name}`"))
+                .label(self.b.span, "not found");
         self.b.fail(match closest(name, names()) {
             Some(meant) => error.help(format!("did you mean `{meant}`?")),
-            None if matches!(name, "numpy" | "math" | "scipy") => error.help("matrices and their functions are built in, and need no import"),
+            None if matches!(name, "numpy" | "math" | "scipy") => {
+                error.help("matrices and their functions are built in, and need no import")
+            }
             None => error
                 .note(format!("it has {}", names().collect::<Vec<_>>().join(", ")))
                 .help(format!("for a file of your own, write `import \"{name}.mx\" as {name}`")),
@@ -112,9 +133,12 @@ impl Checker<'_> {
     }
 
     fn file_module(&mut self, path: &Path) -> Checked<ModuleId> {
-        let error = |checker: &Self, code, message: String| Diagnostic::error(code, message).label(checker.b.span, "imported here");
+        let error = |checker: &Self, code, message: String| {
+            Diagnostic::error(code, message).label(checker.b.span, "imported here")
+        };
         let unreadable = |checker: &mut Self, cause: String| {
-            let error = error(checker, Code::Import, format!("cannot import {}: {cause}", path.display()));
+            let error =
+                error(checker, Code::Import, format!("cannot import {}: {cause}", path.display()));
             checker.b.fail(error.note("a file is looked for beside the one that imports it"))
         };
         let key = match path.canonicalize() {
@@ -122,15 +146,25 @@ impl Checker<'_> {
             Err(cause) => return unreadable(self, cause.to_string()),
         };
         if let Some(start) = self.importing.iter().position(|open| *open == key) {
-            let name = |path: &PathBuf| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            let name = |path: &PathBuf| {
+                path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+            };
             let cycle: Vec<_> = self.importing[start..].iter().chain([&key]).map(name).collect();
-            return self.b.fail(error(self, Code::Import, format!("these imports form a cycle: {}", cycle.join(" → "))));
+            return self.b.fail(error(
+                self,
+                Code::Import,
+                format!("these imports form a cycle: {}", cycle.join(" → ")),
+            ));
         }
         if let Some(&module) = self.imported.get(&key) {
             return Ok(module);
         }
         if self.importing.len() >= MAX_IMPORT_DEPTH {
-            return self.b.fail(error(self, Code::Limit, format!("imports are nested more than {MAX_IMPORT_DEPTH} deep")));
+            return self.b.fail(error(
+                self,
+                Code::Limit,
+                format!("imports are nested more than {MAX_IMPORT_DEPTH} deep"),
+            ));
         }
         match syntax::read_script(path) {
             Ok(text) => {
@@ -141,7 +175,12 @@ impl Checker<'_> {
         }
     }
 
-    fn new_module(&mut self, key: PathBuf, source: SourceId, path: Option<&Path>) -> Checked<ModuleId> {
+    fn new_module(
+        &mut self,
+        key: PathBuf,
+        source: SourceId,
+        path: Option<&Path>,
+    ) -> Checked<ModuleId> {
         let module = self.modules.add();
         let importer = std::mem::replace(&mut self.scope.module, module);
         self.importing.push(key.clone());

@@ -11,11 +11,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-const CONSTANTS: [(&str, f64); 4] = [("pi", std::f64::consts::PI), ("inf", f64::INFINITY), ("nan", f64::NAN), ("eps", f64::EPSILON)];
+const CONSTANTS: [(&str, f64); 4] = [
+    ("pi", std::f64::consts::PI),
+    ("inf", f64::INFINITY),
+    ("nan", f64::NAN),
+    ("eps", f64::EPSILON),
+];
 
 impl Checker<'_> {
     pub(super) fn usage(&mut self, function: &ast::Function) -> Rc<Usage> {
-        self.usages.entry(function.span).or_insert_with(|| Rc::new(Usage::of_function(function))).clone()
+        self.usages
+            .entry(function.span)
+            .or_insert_with(|| Rc::new(Usage::of_function(function)))
+            .clone()
     }
 
     fn is_local(&self, name: &Name) -> bool {
@@ -64,7 +72,9 @@ impl Checker<'_> {
             other => other.is_function(),
         };
         let global = self.global(&self.var(name)).filter(|_| self.nested_function(name).is_none());
-        if let Some(val) = [&variable, &global].into_iter().flatten().find(|val| may_be_function(&val.ty)) {
+        if let Some(val) =
+            [&variable, &global].into_iter().flatten().find(|val| may_be_function(&val.ty))
+        {
             return self.read(val.clone());
         }
         match (self.function_named(name), variable) {
@@ -93,9 +103,14 @@ impl Checker<'_> {
         match &val.ty {
             Ty::Conflict(conflict) => {
                 let [(a, a_span), (b, b_span)] = &conflict.sides;
-                let message = format!("`{}` is {a} on one path, and {b} on another", self.b.quote(val.span));
-                let error = Diagnostic::error(Code::PathsDisagree, message).label(*a_span, a).label(*b_span, b);
-                self.b.fail(error.label(val.span, "needed here").note("where paths meet, after an `if` or around a loop, only sizes may differ"))
+                let message =
+                    format!("`{}` is {a} on one path, and {b} on another", self.b.quote(val.span));
+                let error = Diagnostic::error(Code::PathsDisagree, message)
+                    .label(*a_span, a)
+                    .label(*b_span, b);
+                self.b.fail(error.label(val.span, "needed here").note(
+                    "where paths meet, after an `if` or around a loop, only sizes may differ",
+                ))
             }
             Ty::Optional(Absent::Unset, _) | Ty::Error => self.b.present(&val),
             _ => Ok(self.b.refresh(&val)),
@@ -108,7 +123,9 @@ impl Checker<'_> {
         }
         let callee = match self.modules.get(self.scope.module).functions.get(name) {
             Some(closure) => Callee::User(closure.clone()),
-            None if let Some(dtype) = DType::from_name(name) => return Some(self.b.leafless(Ty::DType(dtype))),
+            None if let Some(dtype) = DType::from_name(name) => {
+                return Some(self.b.leafless(Ty::DType(dtype)));
+            }
             None => Callee::Builtin(builtins::find(name)?.name()),
         };
         Some(Val::group(Group::Function(callee), Vec::new(), self.b.span))
@@ -117,29 +134,40 @@ impl Checker<'_> {
     /// The named functions defined in this function and those around it, innermost first.
     fn nested_functions(&self) -> impl Iterator<Item = &Arc<ast::Function>> {
         let closure = self.scope.function.as_ref().and_then(|function| function.closure.as_ref());
-        closure.into_iter().flat_map(|(closure, usage)| usage.functions.iter().chain(closure.neighbours.iter()))
+        closure
+            .into_iter()
+            .flat_map(|(closure, usage)| usage.functions.iter().chain(closure.neighbours.iter()))
     }
 
     fn nested_function(&self, name: &Name) -> Option<Arc<ast::Function>> {
-        self.nested_functions().find(|function| function.name.as_ref().is_some_and(|own| own.name == *name)).cloned()
+        self.nested_functions()
+            .find(|function| function.name.as_ref().is_some_and(|own| own.name == *name))
+            .cloned()
     }
 
     /// A function as a value. Inside another function it captures the locals that it mentions.
     pub(super) fn closure(&mut self, definition: &Arc<ast::Function>) -> Val {
         let neighbours = self.nested_functions().cloned().collect();
-        let closure = Closure { definition: definition.clone(), module: self.scope.module, neighbours };
+        let closure =
+            Closure { definition: definition.clone(), module: self.scope.module, neighbours };
         let mut captures = BTreeMap::new();
         let (mut pending, mut seen) = (vec![definition.clone()], BTreeSet::from([definition.span]));
         while let (Some(function), Some(_)) = (pending.pop(), &self.scope.function) {
             for name in &self.usage(&function).mentioned {
                 match (self.visible_to(&function, name), self.nested_function(name)) {
-                    (Some(val), nested) if nested.is_none() || val.ty.is_function() => drop(captures.insert(name.clone(), val)),
+                    (Some(val), nested) if nested.is_none() || val.ty.is_function() => {
+                        drop(captures.insert(name.clone(), val))
+                    }
                     (_, Some(nested)) if seen.insert(nested.span) => pending.push(nested),
                     _ => {}
                 }
             }
         }
-        Val::group(Group::Function(Callee::User(closure)), captures.into_iter().collect(), self.b.span)
+        Val::group(
+            Group::Function(Callee::User(closure)),
+            captures.into_iter().collect(),
+            self.b.span,
+        )
     }
 
     /// A function defined outside this one sees what this one captured, not its locals.
@@ -156,7 +184,8 @@ impl Checker<'_> {
     pub(super) fn module_named(&mut self, expr: &Expr) -> Option<ModuleId> {
         let ExprKind::Name(name) = &expr.kind else { return None };
         let module = *self.modules.get(self.scope.module).imports.get(name)?;
-        let has_fields = |val: Val| matches!(val.ty, Ty::Group(Group::Record, _) | Ty::Optional(..));
+        let has_fields =
+            |val: Val| matches!(val.ty, Ty::Group(Group::Record, _) | Ty::Optional(..));
         (!self.variable(name).is_some_and(has_fields)).then_some(module)
     }
 
@@ -166,15 +195,28 @@ impl Checker<'_> {
         }
         let module = self.modules.get(module);
         if let Some(closure) = module.functions.get(&member.name) {
-            return Ok(Val::group(Group::Function(Callee::User(closure.clone())), Vec::new(), self.b.span));
+            return Ok(Val::group(
+                Group::Function(Callee::User(closure.clone())),
+                Vec::new(),
+                self.b.span,
+            ));
         }
-        let mut members: Vec<_> = module.functions.keys().chain(module.assigned.iter()).cloned().collect();
+        let mut members: Vec<_> =
+            module.functions.keys().chain(module.assigned.iter()).cloned().collect();
         members.sort();
         self.no_such_field(&format!("the module `{}`", self.b.quote(base)), member, &members)
     }
 
-    pub(super) fn no_such_field<T>(&mut self, owner: &str, field: &Ident, fields: &[Name]) -> Checked<T> {
-        let error = Diagnostic::error(Code::UnknownField, format!("{owner} has no `{}`", field.name)).at(field.span).label(field.span, "not found");
+    pub(super) fn no_such_field<T>(
+        &mut self,
+        owner: &str,
+        field: &Ident,
+        fields: &[Name],
+    ) -> Checked<T> {
+        let error =
+            Diagnostic::error(Code::UnknownField, format!("{owner} has no `{}`", field.name))
+                .at(field.span)
+                .label(field.span, "not found");
         let listed: Vec<_> = fields.iter().take(20).map(|name| format!("`{name}`")).collect();
         self.b.fail(match closest(&field.name, fields.iter().map(|name| &**name)) {
             Some(meant) => error.help(format!("did you mean `{meant}`?")).fix(field.span, meant),
@@ -184,7 +226,8 @@ impl Checker<'_> {
     }
 
     pub(super) fn is_top_level_variable(&self, var: &Var) -> bool {
-        self.modules.get(var.module).assigned.contains(&var.name) || self.variables.contains_key(var)
+        self.modules.get(var.module).assigned.contains(&var.name)
+            || self.variables.contains_key(var)
     }
 
     fn unknown<T>(&mut self, name: &Name, called: bool) -> Checked<T> {
@@ -197,13 +240,22 @@ impl Checker<'_> {
                 .note(format!("this function assigns `{name}`, which makes a local of that name"))
                 .help(format!("pass `{name}` in as an argument and return the new value, or give the local another name"))
         } else if self.is_local(name) || top_level {
-            let note = if self.is_local(name) || self.scope.function.is_none() { "it is assigned only later, or where this run does not go" } else { "a function reads top-level variables as they are when it is called" };
-            Diagnostic::error(Code::Unset, format!("`{name}` is read before it is set")).label(span, "not set yet").note(note)
+            let note = if self.is_local(name) || self.scope.function.is_none() {
+                "it is assigned only later, or where this run does not go"
+            } else {
+                "a function reads top-level variables as they are when it is called"
+            };
+            Diagnostic::error(Code::Unset, format!("`{name}` is read before it is set"))
+                .label(span, "not set yet")
+                .note(note)
         } else if module.imports.contains_key(name) {
-            Diagnostic::error(Code::Type, format!("`{name}` is a module, not a value")).label(span, "a module").help(format!("name one of its members: `{name}.…`"))
+            Diagnostic::error(Code::Type, format!("`{name}` is a module, not a value"))
+                .label(span, "a module")
+                .help(format!("name one of its members: `{name}.…`"))
         } else {
             let noun = if called { "function" } else { "name" };
-            let error = Diagnostic::error(Code::UnknownName, format!("unknown {noun} `{name}`")).label(span, "not defined");
+            let error = Diagnostic::error(Code::UnknownName, format!("unknown {noun} `{name}`"))
+                .label(span, "not defined");
             self.suggest(error, name, called)
         };
         self.b.fail(error)
@@ -217,10 +269,22 @@ impl Checker<'_> {
         if let Some(spelling) = builtins::foreign_spelling(name) {
             return Diagnostic { code: Code::Habit, ..error.help(spelling) };
         }
-        let variables = self.scope.names().chain(self.variables.keys()).filter(|var| var.module == self.scope.module).map(|var| &var.name);
-        let variables = variables.chain(module.assigned.iter()).chain(module.imports.keys()).map(|name| &**name);
+        let variables = self
+            .scope
+            .names()
+            .chain(self.variables.keys())
+            .filter(|var| var.module == self.scope.module)
+            .map(|var| &var.name);
+        let variables = variables
+            .chain(module.assigned.iter())
+            .chain(module.imports.keys())
+            .map(|name| &**name);
         let variables = variables.chain(CONSTANTS.map(|(name, _)| name));
-        let functions = module.functions.keys().map(|name| &**name).chain(builtins::all().map(|builtin| builtin.name()));
+        let functions = module
+            .functions
+            .keys()
+            .map(|name| &**name)
+            .chain(builtins::all().map(|builtin| builtin.name()));
         let (variable, function) = (closest(name, variables), closest(name, functions));
         match if called { function.or(variable) } else { variable.or(function) } {
             Some(meant) => error.help(format!("did you mean `{meant}`?")).fix(self.b.span, meant),

@@ -12,12 +12,20 @@ use crate::value::Scalar;
 impl Expr {
     /// The value of an int literal, in parentheses or not.
     pub(super) fn int_literal(&self) -> Option<i64> {
-        if let ExprKind::Scalar(Scalar::Int(value)) = self.without_parens().kind { Some(value) } else { None }
+        if let ExprKind::Scalar(Scalar::Int(value)) = self.without_parens().kind {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     /// The `e` of `-e`.
     pub(super) fn negated(&self) -> Option<&Expr> {
-        if let ExprKind::Prefix(Prefix::Neg, operand) = &self.without_parens().kind { Some(operand) } else { None }
+        if let ExprKind::Prefix(Prefix::Neg, operand) = &self.without_parens().kind {
+            Some(operand)
+        } else {
+            None
+        }
     }
 }
 
@@ -42,7 +50,11 @@ impl Checker<'_> {
                     checker.infix(link, &left?, &right?)
                 }
             });
-            left = result.map(|val| Val { span: first.span.to(link.operand.span), written: Written::Compound, ..val });
+            left = result.map(|val| Val {
+                span: first.span.to(link.operand.span),
+                written: Written::Compound,
+                ..val
+            });
         }
         left
     }
@@ -78,16 +90,25 @@ impl Checker<'_> {
     }
 
     fn power(&mut self, link: &Link, base: &Val, exponent: &Val) -> Checked<Val> {
-        let may_be_square = base.mat().is_some_and(|matrix| !matrix.rows.is_one() && !matrix.cols.is_one());
+        let may_be_square =
+            base.mat().is_some_and(|matrix| !matrix.rows.is_one() && !matrix.cols.is_one());
         if may_be_square && link.operand.negated().and_then(Expr::int_literal) == Some(1) {
             let (text, whole) = (self.b.quote(base.span), base.span.to(exponent.span));
             let inverse = format!("inv({})", self.b.sources.snippet(base.span));
-            let error = Diagnostic::error(Code::Ambiguous, "`^` is elementwise, so `^-1` would not give the inverse").label(base.span, self.b.show(&base.ty));
+            let error = Diagnostic::error(
+                Code::Ambiguous,
+                "`^` is elementwise, so `^-1` would not give the inverse",
+            )
+            .label(base.span, self.b.show(&base.ty));
             return self.b.fail(error.help(format!("write `inv({text})` for the inverse, or `1 / {text}` for each entry's reciprocal")).fix(whole, inverse));
         }
         match link.operand.int_literal() {
-            Some(power @ 0..) => self.b.map_leaves(std::slice::from_ref(base), |b, leaf| b.integer_power(&leaf[0], power)),
-            _ => self.b.map_leaves(&[base.clone(), exponent.clone()], |b, leaves| b.binary(BinaryOp::Pow, &leaves[0], &leaves[1])),
+            Some(power @ 0..) => self
+                .b
+                .map_leaves(std::slice::from_ref(base), |b, leaf| b.integer_power(&leaf[0], power)),
+            _ => self.b.map_leaves(&[base.clone(), exponent.clone()], |b, leaves| {
+                b.binary(BinaryOp::Pow, &leaves[0], &leaves[1])
+            }),
         }
     }
 
@@ -96,22 +117,32 @@ impl Checker<'_> {
         // The value of the left side that settles the result.
         let settles = link.op == Infix::Or;
         let left = self.b.present(left)?;
-        if !left.ty.is_single() || left.ty.dtype() != Some(crate::value::DType::Bool) || left.ty == Ty::Bool(Some(!settles)) {
+        if !left.ty.is_single()
+            || left.ty.dtype() != Some(crate::value::DType::Bool)
+            || left.ty == Ty::Bool(Some(!settles))
+        {
             let right = self.expr(&link.operand)?;
             return self.infix(link, &left, &right);
         }
         let condition = self.b.to_condition(&left)?;
-        let (fork, before, snapshot) = (self.fork(condition.id()), self.scope.path.clone(), self.b.frame.snapshot());
+        let (fork, before, snapshot) =
+            (self.fork(condition.id()), self.scope.path.clone(), self.b.frame.snapshot());
         let mut elementwise = false;
         let evaluated = self.arm(Block::default(), Entry::Conditional, |checker| {
-            let right = checker.expr(&link.operand).and_then(|right| checker.b.present(&right)).and_then(|right| {
-                elementwise = !right.ty.is_single();
-                let result = checker.infix(link, &left, &right)?;
-                if elementwise { Ok(result) } else { checker.b.to_bool(&right) }
-            });
+            let right = checker
+                .expr(&link.operand)
+                .and_then(|right| checker.b.present(&right))
+                .and_then(|right| {
+                    elementwise = !right.ty.is_single();
+                    let result = checker.infix(link, &left, &right)?;
+                    if elementwise { Ok(result) } else { checker.b.to_bool(&right) }
+                });
             checker.set_value(right);
         });
-        let failed = self.scope.binding(&evaluated.path, VALUE).is_some_and(|binding| binding.val.ty == Ty::Error);
+        let failed = self
+            .scope
+            .binding(&evaluated.path, VALUE)
+            .is_some_and(|binding| binding.val.ty == Ty::Error);
         if condition.ty.constant().is_some() && (!elementwise || failed) {
             // The right side never runs, so its mistakes are none.
             self.b.frame.restore(&snapshot);

@@ -33,7 +33,10 @@ impl Binding {
     /// The same variable after paths have met, still pointing at where it was set.
     pub fn carrying(earlier: Option<&Rc<Binding>>, val: Val) -> Rc<Binding> {
         let span = earlier.map_or(val.span, |earlier| earlier.val.span);
-        Rc::new(Binding { val: Val { span, ..val }, bound_by: earlier.and_then(|earlier| earlier.bound_by.clone()) })
+        Rc::new(Binding {
+            val: Val { span, ..val },
+            bound_by: earlier.and_then(|earlier| earlier.bound_by.clone()),
+        })
     }
 }
 
@@ -148,12 +151,18 @@ impl Scope {
     }
 
     pub fn binding<'s>(&'s self, path: &'s Path, slot: Slot) -> Option<&'s Rc<Binding>> {
-        path.slots.get(slot).and_then(Option::as_ref).or_else(|| self.before.get(&slot).map(|(_, binding)| binding))
+        path.slots
+            .get(slot)
+            .and_then(Option::as_ref)
+            .or_else(|| self.before.get(&slot).map(|(_, binding)| binding))
     }
 
     /// The names that have a value on this path.
     pub fn names(&self) -> impl Iterator<Item = &Var> {
-        self.slots.iter().filter(|(_, slot)| self.binding(&self.path, **slot).is_some()).map(|(var, _)| var)
+        self.slots
+            .iter()
+            .filter(|(_, slot)| self.binding(&self.path, **slot).is_some())
+            .map(|(var, _)| var)
     }
 
     pub fn session_variables(&self) -> impl Iterator<Item = (Var, Ids)> {
@@ -161,7 +170,9 @@ impl Scope {
     }
 
     pub fn changed_variables(&self) -> Vec<(Var, Val)> {
-        let changed = |(var, &slot): (&Var, &Slot)| Some((var.clone(), self.path.slots.get(slot)?.as_ref()?.val.clone()));
+        let changed = |(var, &slot): (&Var, &Slot)| {
+            Some((var.clone(), self.path.slots.get(slot)?.as_ref()?.val.clone()))
+        };
         let mut variables: Vec<_> = self.slots.iter().filter_map(changed).collect();
         variables.sort_by(|a, b| a.0.cmp(&b.0));
         variables
@@ -182,7 +193,8 @@ impl Checker<'_> {
         self.scope.slots.insert(var.clone(), slot);
         self.scope.names.push(var.name.clone());
         if let (None, Some(stored)) = (&self.scope.function, self.variables.get(var)) {
-            let val = Val::new(stored.ty.clone(), &self.b.new_values(stored.ty.leaves()), self.b.span);
+            let val =
+                Val::new(stored.ty.clone(), &self.b.new_values(stored.ty.leaves()), self.b.span);
             self.scope.before.insert(slot, (var.clone(), Rc::new(Binding { val, bound_by: None })));
         }
         slot

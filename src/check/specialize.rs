@@ -6,7 +6,10 @@
 use super::scope::{self, RESULT, Scope};
 use super::{Checker, Var};
 use crate::diagnostic::{CallSite, Code, Diagnostic, Span};
-use crate::emit::{Binding, Checked, Closure, Derived, Failed, Frame, MatrixTy, Report, Requirement, Symbol, SymbolKind, Ty, Val};
+use crate::emit::{
+    Binding, Checked, Closure, Derived, Failed, Frame, MatrixTy, Report, Requirement, Symbol,
+    SymbolKind, Ty, Val,
+};
 use crate::ir::{self, FunctionId, Id, Ids, Op, Size, Type};
 use crate::syntax::ast::Name;
 use std::collections::{BTreeSet, HashMap};
@@ -87,12 +90,19 @@ impl Call {
 }
 
 impl Checker<'_> {
-    pub(super) fn specialize(&mut self, target: Target, inputs: Vec<(Input, Val)>) -> Checked<Call> {
+    pub(super) fn specialize(
+        &mut self,
+        target: Target,
+        inputs: Vec<(Input, Val)>,
+    ) -> Checked<Call> {
         self.within_budget()?;
         let (mut key, mut sizes) = self.key(&target, &inputs, false);
         let table = &self.specializations;
-        let recursive = matches!(target, Target::User(_)) && table.open.iter().any(|(open, _)| *open == target);
-        if recursive || !table.summaries.contains_key(&key) && table.copies.get(&target) >= Some(&MAX_COPIES) {
+        let recursive =
+            matches!(target, Target::User(_)) && table.open.iter().any(|(open, _)| *open == target);
+        if recursive
+            || !table.summaries.contains_key(&key) && table.copies.get(&target) >= Some(&MAX_COPIES)
+        {
             (key, sizes) = self.key(&target, &inputs, true);
         }
         let summary = match self.specializations.summaries.get(&key) {
@@ -104,7 +114,11 @@ impl Checker<'_> {
         }
         let mut args: Vec<_> = sizes.iter().map(|size| self.b.size(size).id()).collect();
         args.extend(inputs.iter().flat_map(|(_, val)| val.ids.iter().copied()));
-        let site = if let Target::User(closure) = &target { Some(CallSite { function: closure.name(), span: self.b.span }) } else { None };
+        let site = if let Target::User(closure) = &target {
+            Some(CallSite { function: closure.name(), span: self.b.span })
+        } else {
+            None
+        };
         Ok(Call { function: FunctionId(summary.function), args, summary, sizes, site })
     }
 
@@ -123,17 +137,28 @@ impl Checker<'_> {
             if general && size.is_known() {
                 return number(size, Symbol { kind, ..Symbol::default() });
             }
-            let numbered: HashMap<_, _> = size.symbols().into_iter().map(|id| (id, number(&id.into(), self.as_parameter(id)))).collect();
+            let numbered: HashMap<_, _> = size
+                .symbols()
+                .into_iter()
+                .map(|id| (id, number(&id.into(), self.as_parameter(id))))
+                .collect();
             size.substitute(&|id| numbered[&id].clone())
         };
         let mut abstract_input = |(input, val): &(Input, Val)| {
-            let keeps_constants = !general || matches!(input, Input::Parameter(name) | Input::Argument(Some(name)) if &**name == "axis");
+            let keeps_constants = !general
+                || matches!(input, Input::Parameter(name) | Input::Argument(Some(name)) if &**name == "axis");
             let ty = val.ty.map(&mut |ty| match ty {
                 Ty::Int(size) if keeps_constants && size.constant().is_some() => ty.clone(),
                 Ty::Int(size) => Ty::Int(abstracted(size, SymbolKind::Int)),
                 Ty::Matrix(matrix) => {
                     // A size of 1 decides what broadcasts, so it is never generalised.
-                    let shape = matrix.shape.each_ref().map(|size| if size.is_one() { size.clone() } else { abstracted(size, SymbolKind::Merged) });
+                    let shape = matrix.shape.each_ref().map(|size| {
+                        if size.is_one() {
+                            size.clone()
+                        } else {
+                            abstracted(size, SymbolKind::Merged)
+                        }
+                    });
                     Ty::Matrix(MatrixTy { shape, ..*matrix })
                 }
                 other if keeps_constants => other.clone(),
@@ -151,13 +176,22 @@ impl Checker<'_> {
         if !symbol.rigid {
             return Symbol { kind: symbol.kind, ..Symbol::default() };
         }
-        Symbol { rigid: !self.b.frame.tested_all && !self.b.frame.tested.contains(&id), origin: None, ..symbol }
+        Symbol {
+            rigid: !self.b.frame.tested_all && !self.b.frame.tested.contains(&id),
+            origin: None,
+            ..symbol
+        }
     }
 
     fn summarize(&mut self, key: Key) -> Checked<Rc<Summary>> {
         if self.specializations.open.len() >= MAX_CALL_DEPTH {
-            let message = format!("calls of different functions, or with different types, nest more than {MAX_CALL_DEPTH} deep");
-            return self.b.fail(Diagnostic::error(Code::Limit, message).label(self.b.span, "this call is one too many"));
+            let message = format!(
+                "calls of different functions, or with different types, nest more than {MAX_CALL_DEPTH} deep"
+            );
+            return self.b.fail(
+                Diagnostic::error(Code::Limit, message)
+                    .label(self.b.span, "this call is one too many"),
+            );
         }
         *self.specializations.copies.entry(key.target.clone()).or_default() += 1;
         let function = self.b.program.functions.len();
@@ -167,7 +201,10 @@ impl Checker<'_> {
         };
         self.b.program.functions.push(ir::Function { name, ..Default::default() });
         let symbols = self.b.new_values(vec![Type::Int; key.symbols.len()]).to_vec();
-        symbols.iter().zip(&key.symbols).for_each(|(&id, symbol)| self.b.declare_early(id, symbol.clone()));
+        symbols
+            .iter()
+            .zip(&key.symbols)
+            .for_each(|(&id, symbol)| self.b.declare_early(id, symbol.clone()));
         let parameter = |(input, ty): &(Input, Ty)| {
             let ty = ty.map_sizes(&mut |size| size.substitute(&|id| symbols[id.index()].into()));
             let ids = self.b.new_values(ty.leaves());
@@ -178,7 +215,15 @@ impl Checker<'_> {
 
         // A recursive call sees this summary: at first it never returns, then it gives what the
         // last pass did.
-        let mut assumed = Summary { function, symbols, params, may_stop: true, has_effects: true, assumes: [function].into(), ..Summary::default() };
+        let mut assumed = Summary {
+            function,
+            symbols,
+            params,
+            may_stop: true,
+            has_effects: true,
+            assumes: [function].into(),
+            ..Summary::default()
+        };
         let first = self.b.next_id();
         for _ in 0..MAX_PASSES {
             self.specializations.summaries.insert(key.clone(), Rc::new(assumed.clone()));
@@ -186,7 +231,8 @@ impl Checker<'_> {
             let recursive = summary.assumes.remove(&function);
             if let Some(result) = result.as_ref().filter(|_| recursive) {
                 let ty = result.ty.forget_from(first);
-                let met = assumed.result.as_ref().map_or(Some(ty.clone()), |so_far| so_far.meet(&ty));
+                let met =
+                    assumed.result.as_ref().map_or(Some(ty.clone()), |so_far| so_far.meet(&ty));
                 if met != assumed.result {
                     let Some(met) = met else { break };
                     assumed.result = Some(met);
@@ -194,7 +240,11 @@ impl Checker<'_> {
                     continue;
                 }
             }
-            summary.result = if recursive { assumed.result.clone() } else { result.as_ref().map(|result| result.ty.clone()) };
+            summary.result = if recursive {
+                assumed.result.clone()
+            } else {
+                result.as_ref().map(|result| result.ty.clone())
+            };
             if let Some(ty) = &summary.result {
                 ty.collect_symbols(&mut summary.born);
                 summary.born.retain(|&id| id >= first);
@@ -209,12 +259,23 @@ impl Checker<'_> {
             return Ok(self.finish_summary(key, summary, recursive));
         }
         self.forget_copies_assuming(function);
-        let error = Diagnostic::error(Code::PathsDisagree, "this function's result has a different type at each level of its recursion");
-        self.b.fail(error.label(self.b.span, "called here").help("a list holds any number of items of one type"))
+        let error = Diagnostic::error(
+            Code::PathsDisagree,
+            "this function's result has a different type at each level of its recursion",
+        );
+        self.b.fail(
+            error
+                .label(self.b.span, "called here")
+                .help("a list holds any number of items of one type"),
+        )
     }
 
     fn finish_summary(&mut self, key: Key, summary: Summary, recursive: bool) -> Rc<Summary> {
-        let assuming = self.specializations.summaries.values_mut().filter(|other| other.assumes.contains(&summary.function));
+        let assuming = self
+            .specializations
+            .summaries
+            .values_mut()
+            .filter(|other| other.assumes.contains(&summary.function));
         for other in assuming.take(if recursive { usize::MAX } else { 0 }).map(Rc::make_mut) {
             other.assumes.remove(&summary.function);
             other.assumes.extend(&summary.assumes);
@@ -225,12 +286,21 @@ impl Checker<'_> {
     }
 
     fn forget_copies_assuming(&mut self, function: usize) {
-        for (_, stale) in self.specializations.summaries.extract_if(|_, summary| summary.assumes.contains(&function)) {
+        for (_, stale) in self
+            .specializations
+            .summaries
+            .extract_if(|_, summary| summary.assumes.contains(&function))
+        {
             self.b.program.functions[stale.function].body = ir::Block::default();
         }
     }
 
-    fn check_copy(&mut self, target: &Target, inputs: &[(Input, Val)], assumed: &Summary) -> (Summary, ir::Block, Option<Val>) {
+    fn check_copy(
+        &mut self,
+        target: &Target,
+        inputs: &[(Input, Val)],
+        assumed: &Summary,
+    ) -> (Summary, ir::Block, Option<Val>) {
         self.specializations.open.push((target.clone(), BTreeSet::new()));
         let closure = if let Target::User(closure) = target { Some(closure) } else { None };
         let (frame, (body, result, requirements)) = self.in_function(closure, inputs, |checker| {
@@ -252,20 +322,40 @@ impl Checker<'_> {
         let summary = Summary {
             born: Vec::new(),
             requirements,
-            tested: assumed.symbols.iter().chain(&assumed.params).copied().filter(|id| frame.tested.contains(id)).collect(),
+            tested: assumed
+                .symbols
+                .iter()
+                .chain(&assumed.params)
+                .copied()
+                .filter(|id| frame.tested.contains(id))
+                .collect(),
             tested_all: frame.tested_all,
             may_stop: frame.barrier.is_some(),
             has_effects: frame.effects > 0,
             reports: frame.reports,
-            assumes: self.specializations.open.pop().map(|(_, assumes)| assumes).unwrap_or_default(),
+            assumes: self
+                .specializations
+                .open
+                .pop()
+                .map(|(_, assumes)| assumes)
+                .unwrap_or_default(),
             ..assumed.clone()
         };
         (summary, body, result)
     }
 
     /// Runs `check` in a new function that has captured, and can read, what `inputs` says.
-    pub(super) fn in_function<T>(&mut self, closure: Option<&Closure>, inputs: &[(Input, Val)], check: impl FnOnce(&mut Self) -> T) -> (Frame, T) {
-        let mut function = scope::Function { closure: closure.map(|closure| (closure.clone(), self.usage(&closure.definition))), captured: Vec::new(), globals: HashMap::new() };
+    pub(super) fn in_function<T>(
+        &mut self,
+        closure: Option<&Closure>,
+        inputs: &[(Input, Val)],
+        check: impl FnOnce(&mut Self) -> T,
+    ) -> (Frame, T) {
+        let mut function = scope::Function {
+            closure: closure.map(|closure| (closure.clone(), self.usage(&closure.definition))),
+            captured: Vec::new(),
+            globals: HashMap::new(),
+        };
         for (input, val) in inputs {
             match input {
                 Input::Captured(name) => function.captured.push((name.clone(), val.clone())),
@@ -277,8 +367,12 @@ impl Checker<'_> {
             }
         }
         let captured = function.captured.clone();
-        let scope = Scope::of_function(closure.map_or(self.scope.module, |closure| closure.module), function);
-        let (outer_scope, outer_frame) = (std::mem::replace(&mut self.scope, scope), std::mem::take(&mut self.b.frame));
+        let scope = Scope::of_function(
+            closure.map_or(self.scope.module, |closure| closure.module),
+            function,
+        );
+        let (outer_scope, outer_frame) =
+            (std::mem::replace(&mut self.scope, scope), std::mem::take(&mut self.b.frame));
         self.b.entry_checkpoint();
         captured.into_iter().for_each(|(name, val)| self.set(&name, val, None));
         let result = self.at(closure.map_or(self.b.span, |closure| closure.definition.span), check);
@@ -294,12 +388,22 @@ impl Checker<'_> {
         let Call { summary, sizes, args, .. } = call;
         let own = || summary.symbols.iter().chain(&summary.params);
         let argument = |param: Id| own().position(|&id| id == param).map(|index| args[index]);
-        let size = |id: Id| summary.symbols.iter().position(|&own| own == id).map_or(id.into(), |index| sizes[index].clone());
+        let size = |id: Id| {
+            summary
+                .symbols
+                .iter()
+                .position(|&own| own == id)
+                .map_or(id.into(), |index| sizes[index].clone())
+        };
         let binding = Binding { call: call.site.clone(), size: &size, argument: &argument };
         for report in &summary.reports {
             self.b.frame.report(self.b.through_call(report, &binding));
         }
-        let met: Vec<_> = summary.requirements.iter().map(|requirement| self.b.require_for_call(requirement, &binding)).collect();
+        let met: Vec<_> = summary
+            .requirements
+            .iter()
+            .map(|requirement| self.b.require_for_call(requirement, &binding))
+            .collect();
         summary.tested.iter().filter_map(|&id| argument(id)).for_each(|id| self.b.note_test(id));
         self.b.frame.tested_all |= summary.tested_all;
         self.b.frame.effects += usize::from(summary.has_effects);
@@ -312,10 +416,21 @@ impl Checker<'_> {
             return Err(Failed);
         };
         let born = self.b.new_values(vec![Type::Int; summary.born.len()]);
-        let outer = |id: Id| summary.born.iter().position(|&own| own == id).map_or_else(|| size(id), |index| born[index].into());
+        let outer = |id: Id| {
+            summary
+                .born
+                .iter()
+                .position(|&own| own == id)
+                .map_or_else(|| size(id), |index| born[index].into())
+        };
         let ty = result.map_sizes(&mut |size| size.substitute(&outer));
         let (leaves, extra) = (self.b.new_values(ty.leaves()), self.b.new_values(extra.to_vec()));
-        self.b.push(ir::Instruction::new(op, args, &[&leaves[..], &born, &extra].concat(), self.b.span.into()));
+        self.b.push(ir::Instruction::new(
+            op,
+            args,
+            &[&leaves[..], &born, &extra].concat(),
+            self.b.span.into(),
+        ));
         self.b.adopt(&summary.born, &born);
         let val = self.b.instantiate(&ty, &leaves, SymbolKind::Merged);
         met.into_iter().collect::<Checked<()>>()?;

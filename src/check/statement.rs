@@ -3,7 +3,7 @@
 use super::Checker;
 use super::scope::{Exit, Exits};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::emit::{Checked, Failed, ModuleId, Ty, Val};
+use crate::emit::{Builder, Checked, Failed, ModuleId, Ty, Val};
 use crate::ir::Op;
 use crate::syntax::ast::{Block, Expr, ExprKind, Infix, Statement, StatementKind};
 
@@ -35,7 +35,7 @@ impl Checker<'_> {
             Some((flag, inner)) => (Val::new(Ty::Bool(None), &[flag], val.span), inner),
             None => (self.b.bool(true), val),
         };
-        let print = |b: &mut crate::emit::Builder, present| {
+        let print = |b: &mut Builder, present: bool| {
             if !present {
                 return Ok(b.leafless(Ty::NONE));
             }
@@ -61,7 +61,9 @@ impl Checker<'_> {
     /// A block's last expression, or `none` when it ends in anything else.
     pub(super) fn value_of(&mut self, block: &Block) -> Checked<Val> {
         let last = block.statements.split_last().and_then(|(last, rest)| match &last.kind {
-            StatementKind::Expr(expr) if !matches!(expr.kind, ExprKind::If(_, None)) => Some((expr, rest)),
+            StatementKind::Expr(expr) if !matches!(expr.kind, ExprKind::If(_, None)) => {
+                Some((expr, rest))
+            }
             _ => None,
         });
         self.statements(last.map_or(&block.statements, |(_, rest)| rest));
@@ -72,7 +74,11 @@ impl Checker<'_> {
                 self.recover(val.clone().map(drop));
                 val
             }
-            None => Ok(Val::new(Ty::NONE, &[], block.statements.last().map_or(block.span, |last| last.span))),
+            None => Ok(Val::new(
+                Ty::NONE,
+                &[],
+                block.statements.last().map_or(block.span, |last| last.span),
+            )),
         }
     }
 
@@ -86,7 +92,9 @@ impl Checker<'_> {
 
     fn statement_kind(&mut self, kind: &StatementKind) -> Checked<()> {
         match kind {
-            StatementKind::Expr(Expr { kind: ExprKind::If(arms, otherwise), .. }) => self.if_chain(arms, otherwise.as_ref(), false),
+            StatementKind::Expr(Expr { kind: ExprKind::If(arms, otherwise), .. }) => {
+                self.if_chain(arms, otherwise.as_ref(), false)
+            }
             StatementKind::Expr(expr) => self.drop_value(expr)?,
             StatementKind::Assign { target, annotation, op, op_span, value } => {
                 self.assign(target, annotation.as_ref(), *op, *op_span, value)?;
@@ -104,11 +112,14 @@ impl Checker<'_> {
             StatementKind::Break => self.scope.path.exits = Exits::only(Exit::Break),
             StatementKind::Continue => self.scope.path.exits = Exits::only(Exit::Continue),
             StatementKind::Return(value) => {
-                let val = value.as_ref().map_or(Ok(self.b.leafless(Ty::NONE)), |value| self.expr(value));
+                let val =
+                    value.as_ref().map_or(Ok(self.b.leafless(Ty::NONE)), |value| self.expr(value));
                 self.recover(val.clone().map(drop));
                 self.give(val);
             }
-            StatementKind::Import { module, span, name } => self.at(*span, |checker| checker.import(module, name))?,
+            StatementKind::Import { module, span, name } => {
+                self.at(*span, |checker| checker.import(module, name))?
+            }
         }
         Ok(())
     }
@@ -120,7 +131,10 @@ impl Checker<'_> {
             self.b.frame.tested_all |= self.generic;
             if !self.b.frame.reports.iter().any(|report| report.is_error()) {
                 // Shown only if no real error explains the failure.
-                self.b.report(Diagnostic::error(Code::Internal, "a bug in mx: this could not be checked"));
+                self.b.report(Diagnostic::error(
+                    Code::Internal,
+                    "a bug in mx: this could not be checked",
+                ));
             }
         }
     }
@@ -132,16 +146,29 @@ impl Checker<'_> {
             return Ok(());
         }
         let text = self.b.quote(expr.span);
-        let error = Diagnostic::error(Code::Dropped, "this value is computed and then dropped").label(expr.span, self.b.show(&val.ty));
+        let error = Diagnostic::error(Code::Dropped, "this value is computed and then dropped")
+            .label(expr.span, self.b.show(&val.ty));
         self.b.fail(match &expr.kind {
-            ExprKind::Call(_, args) if let Some(ExprKind::Name(name)) = args.first().map(|arg| &arg.value.kind) => {
+            ExprKind::Call(_, args)
+                if let Some(ExprKind::Name(name)) = args.first().map(|arg| &arg.value.kind) =>
+            {
                 let assignment = format!("{name} = {}", self.b.sources.snippet(expr.span));
-                error.help(format!("a function never changes its arguments; keep the result: `{name} = {text}`")).fix(expr.span, assignment)
+                error
+                    .help(format!(
+                        "a function never changes its arguments; keep the result: `{name} = {text}`"
+                    ))
+                    .fix(expr.span, assignment)
             }
-            ExprKind::Chain(_, links) if links[0].op == Infix::Eq => error.help("`==` compares; to assign, write `=`").fix(links[0].op_span, "="),
+            ExprKind::Chain(_, links) if links[0].op == Infix::Eq => {
+                error.help("`==` compares; to assign, write `=`").fix(links[0].op_span, "=")
+            }
             _ => error
-                .note("only the top level prints values, and an `if` has a value only with an `else`")
-                .help(format!("show it with `print({text})`, give it with `return {text}`, or assign it")),
+                .note(
+                    "only the top level prints values, and an `if` has a value only with an `else`",
+                )
+                .help(format!(
+                    "show it with `print({text})`, give it with `return {text}`, or assign it"
+                )),
         })
     }
 }

@@ -68,7 +68,9 @@ impl Usage {
 
 impl Walker {
     fn finish(mut self) -> Usage {
-        let unread = self.updates.into_iter().filter(|(ident, after)| self.last_read.get(&ident.name).is_none_or(|read| read < after));
+        let unread = self.updates.into_iter().filter(|(ident, after)| {
+            self.last_read.get(&ident.name).is_none_or(|read| read < after)
+        });
         self.usage.unread_updates.extend(unread.map(|(ident, _)| (ident, self.in_function)));
         self.usage
     }
@@ -96,7 +98,9 @@ impl Walker {
             }
             StatementKind::Unpack { targets, value } => {
                 self.expr(value);
-                targets.iter().for_each(|target| self.place(target, UpdateOp::Assign, statement.span));
+                targets
+                    .iter()
+                    .for_each(|target| self.place(target, UpdateOp::Assign, statement.span));
             }
             StatementKind::Function(function) => {
                 self.usage.functions.push(function.clone());
@@ -109,14 +113,19 @@ impl Walker {
             }
             StatementKind::For { names, over, body } => {
                 match over {
-                    Iteration::Range { start, end, step } => [start, end].into_iter().chain(step).for_each(|expr| self.expr(expr)),
+                    Iteration::Range { start, end, step } => {
+                        [start, end].into_iter().chain(step).for_each(|expr| self.expr(expr))
+                    }
                     Iteration::Items(items) => self.expr(items),
                 }
                 self.usage.assigned.extend(names.iter().map(|ident| ident.name.clone()));
                 self.outermost_loop.get_or_insert(body.span);
                 self.block(body);
             }
-            StatementKind::Break | StatementKind::Continue | StatementKind::Return(None) | StatementKind::Import { .. } => {}
+            StatementKind::Break
+            | StatementKind::Continue
+            | StatementKind::Return(None)
+            | StatementKind::Import { .. } => {}
         }
         self.outermost_loop = outer_loop;
     }
@@ -127,7 +136,10 @@ impl Walker {
         if op != UpdateOp::Assign || !place.path.is_empty() {
             self.usage.mentioned.insert(place.root.name.clone());
             if self.in_block {
-                self.updates.push((place.root.clone(), self.outermost_loop.map_or(statement.end, |span| span.start)));
+                self.updates.push((
+                    place.root.clone(),
+                    self.outermost_loop.map_or(statement.end, |span| span.start),
+                ));
             }
         }
     }
@@ -145,12 +157,16 @@ impl Walker {
             AnnotationKind::Matrix { sizes, .. } => {
                 for size in sizes.iter() {
                     match &size.kind {
-                        ExprKind::Name(name) if binds => drop(self.usage.assigned.insert(name.clone())),
+                        ExprKind::Name(name) if binds => {
+                            drop(self.usage.assigned.insert(name.clone()))
+                        }
                         _ => self.expr(size),
                     }
                 }
             }
-            AnnotationKind::Tuple(items) => items.iter().for_each(|item| self.annotation(item, binds)),
+            AnnotationKind::Tuple(items) => {
+                items.iter().for_each(|item| self.annotation(item, binds))
+            }
             _ => {}
         }
     }
@@ -160,7 +176,9 @@ impl Walker {
         for index in indices {
             match index {
                 Index::Expr(expr) => self.expr(expr),
-                Index::Slice { start, end, step, .. } => [start, end, step].into_iter().flatten().for_each(|expr| self.expr(expr)),
+                Index::Slice { start, end, step, .. } => {
+                    [start, end, step].into_iter().flatten().for_each(|expr| self.expr(expr))
+                }
             }
         }
     }
@@ -176,7 +194,9 @@ impl Walker {
                     }
                 }
             }
-            ExprKind::Paren(inner) | ExprKind::Prefix(_, inner) | ExprKind::Transpose(inner) => self.expr(inner),
+            ExprKind::Paren(inner) | ExprKind::Prefix(_, inner) | ExprKind::Transpose(inner) => {
+                self.expr(inner)
+            }
             ExprKind::Matrix(rows) => rows.iter().flatten().for_each(|entry| self.expr(entry)),
             ExprKind::Tuple(items) => items.iter().for_each(|item| self.expr(item)),
             ExprKind::Record(fields) => fields.iter().for_each(|(_, value)| self.expr(value)),
@@ -193,7 +213,8 @@ impl Walker {
                 self.access(access);
             }
             ExprKind::Call(callee, args) => {
-                if let (ExprKind::Name(callee), Some(ExprKind::Str(name))) = (&callee.kind, args.first().map(|arg| &arg.value.kind))
+                if let (ExprKind::Name(callee), Some(ExprKind::Str(name))) =
+                    (&callee.kind, args.first().map(|arg| &arg.value.kind))
                     && &**callee == "arg"
                 {
                     self.usage.script_arguments.push(name.clone());

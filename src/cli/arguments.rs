@@ -94,7 +94,11 @@ impl Arguments {
             Some(Named::Doc { name }) => Command::Doc(name),
         };
         let threads = line.threads.and_then(|count| NonZeroUsize::new(count as usize));
-        Self { command, options: Options { optimize: !line.no_opt, threads, memory_limit: line.memory_limit }, profile: line.profile }
+        Self {
+            command,
+            options: Options { optimize: !line.no_opt, threads, memory_limit: line.memory_limit },
+            profile: line.profile,
+        }
     }
 }
 
@@ -102,13 +106,21 @@ impl ScriptLine {
     fn command(self, verb: Verb) -> Command {
         let mut words = self.words.into_iter();
         let file = || words.next().map(|file| Source::File(file.into()));
-        let source = self.code.map(Source::Code).or_else(file).unwrap_or_else(|| refuse("name a script, or give one with -e CODE".into()));
+        let source = self
+            .code
+            .map(Source::Code)
+            .or_else(file)
+            .unwrap_or_else(|| refuse("name a script, or give one with -e CODE".into()));
         let mut pairs: Vec<(String, String)> = Vec::new();
         for word in words {
             match word.split_once('=') {
-                Some((name, _)) if pairs.iter().any(|(given, _)| given == name) => refuse(format!("`{name}` is given twice")),
+                Some((name, _)) if pairs.iter().any(|(given, _)| given == name) => {
+                    refuse(format!("`{name}` is given twice"))
+                }
                 Some((name, value)) if !name.is_empty() => pairs.push((name.into(), value.into())),
-                _ => refuse(format!("a script's arguments are written NAME=VALUE, and `{word}` is not")),
+                _ => refuse(format!(
+                    "a script's arguments are written NAME=VALUE, and `{word}` is not"
+                )),
             }
         }
         Command::Script(verb, source, pairs)
@@ -123,8 +135,13 @@ fn bytes(text: &str) -> Result<usize, String> {
     let upper = text.to_uppercase();
     let number = upper.trim_end_matches(char::is_alphabetic);
     let unit = upper[number.len()..].trim_end_matches('B').trim_end_matches('I');
-    match (number.trim().parse::<f64>(), ["", "K", "M", "G", "T"].iter().position(|own| *own == unit)) {
-        (Ok(number), Some(power)) if number > 0.0 => Ok((number * 1024f64.powi(power as i32)) as usize),
+    match (
+        number.trim().parse::<f64>(),
+        ["", "K", "M", "G", "T"].iter().position(|own| *own == unit),
+    ) {
+        (Ok(number), Some(power)) if number > 0.0 => {
+            Ok((number * 1024f64.powi(power as i32)) as usize)
+        }
         _ => Err("expected a size such as 512M or 2G".into()),
     }
 }

@@ -12,19 +12,30 @@ pub fn lookup(name: Option<&str>) -> Result<String, Box<Diagnostic>> {
     }
     let library = library();
     let is_asked = |full: &str| full == name || full.split('.').any(|part| part == name);
-    let pages: Vec<_> = library.iter().filter(|(full, _)| is_asked(full)).map(|(_, page)| page.as_str()).collect();
+    let pages: Vec<_> =
+        library.iter().filter(|(full, _)| is_asked(full)).map(|(_, page)| page.as_str()).collect();
     if !pages.is_empty() {
         return Ok(pages.join("\n"));
     }
-    let names = builtins::all().map(|builtin| builtin.name()).chain(library.iter().map(|(full, _)| full.as_str()));
-    let help = builtins::foreign_spelling(name).map(String::from).or_else(|| closest(name, names).map(|meant| format!("did you mean `{meant}`?")));
-    let error = Diagnostic::error(Code::UnknownName, format!("there is no function or module `{name}`"));
+    let names = builtins::all()
+        .map(|builtin| builtin.name())
+        .chain(library.iter().map(|(full, _)| full.as_str()));
+    let help = builtins::foreign_spelling(name)
+        .map(String::from)
+        .or_else(|| closest(name, names).map(|meant| format!("did you mean `{meant}`?")));
+    let error =
+        Diagnostic::error(Code::UnknownName, format!("there is no function or module `{name}`"));
     Err(error.help(help.unwrap_or("`mx doc` lists them all".into())).into())
 }
 
 fn index() -> String {
-    let groups = GROUPS.iter().map(|(title, group)| (title.to_string(), group.iter().map(|builtin| builtin.name().to_string()).collect()));
-    let library = ("Library, after `import`".to_string(), library().into_iter().map(|(name, _)| name).collect());
+    let groups = GROUPS.iter().map(|(title, group)| {
+        (title.to_string(), group.iter().map(|builtin| builtin.name().to_string()).collect())
+    });
+    let library = (
+        "Library, after `import`".to_string(),
+        library().into_iter().map(|(name, _)| name).collect(),
+    );
     let section = |(title, names): (String, Vec<String>)| {
         let lines: String = names.chunks(8).map(|line| format!("  {}\n", line.join(" "))).collect();
         format!("{title}\n{lines}")
@@ -40,8 +51,12 @@ fn library() -> Vec<(String, String)> {
             if let StatementKind::Function(function) = statement.kind
                 && let (Some(ident), false) = (&function.name, function.help.is_empty())
             {
-                let signature = text[ident.span.start as usize..function.body.span.start as usize].trim();
-                pages.push((format!("{module}.{}", ident.name), format!("{module}.{signature}\n\n{}\n", function.help)));
+                let signature =
+                    text[ident.span.start as usize..function.body.span.start as usize].trim();
+                pages.push((
+                    format!("{module}.{}", ident.name),
+                    format!("{module}.{signature}\n\n{}\n", function.help),
+                ));
             }
         }
     }

@@ -19,7 +19,9 @@ pub fn main() -> ExitCode {
     let mut terminal = Terminal::new(Session::new(&arguments.options), arguments.profile);
     let outcome = match arguments.command {
         Command::Repl => repl::run(&mut terminal),
-        Command::Doc(name) => doc::lookup(name.as_deref()).map_err(|error| terminal.fail(&error)).and_then(|text| terminal.print(&text)),
+        Command::Doc(name) => doc::lookup(name.as_deref())
+            .map_err(|error| terminal.fail(&error))
+            .and_then(|text| terminal.print(&text)),
         Command::Script(verb, source, pairs) => script(&mut terminal, verb, source, pairs),
     };
     ExitCode::from(match outcome {
@@ -37,21 +39,39 @@ enum Verb {
     Explain,
 }
 
-fn script(terminal: &mut Terminal, verb: Verb, source: Source, arguments: Vec<(String, String)>) -> Result<(), Failure> {
+fn script(
+    terminal: &mut Terminal,
+    verb: Verb,
+    source: Source,
+    arguments: Vec<(String, String)>,
+) -> Result<(), Failure> {
     let (name, text, path) = match source {
         Source::Code(code) => ("<code>".into(), code, None),
         Source::File(path) => match syntax::read_script(&path) {
             Ok(text) => (path.display().to_string(), text, Some(path)),
-            Err(cause) => return Err(terminal.fail(&Diagnostic::error(Code::File, format!("cannot read {}: {cause}", path.display())))),
+            Err(cause) => {
+                return Err(terminal.fail(&Diagnostic::error(
+                    Code::File,
+                    format!("cannot read {}: {cause}", path.display()),
+                )));
+            }
         },
     };
-    let lowered = terminal.check(Script { name: &name, text: &text, path: path.as_deref(), arguments, interactive: false })?;
+    let lowered = terminal.check(Script {
+        name: &name,
+        text: &text,
+        path: path.as_deref(),
+        arguments,
+        interactive: false,
+    })?;
     let sources = &terminal.session.sources;
     let text = match verb {
         Verb::Run => return terminal.run(lowered),
         Verb::Check { shapes: false } => return Ok(()),
         Verb::Check { shapes: true } => {
-            let line = |(&span, shape): (_, &String)| format!("{}: {}: {shape}\n", sources.location(span), sources.snippet(span));
+            let line = |(&span, shape): (_, &String)| {
+                format!("{}: {}: {shape}\n", sources.location(span), sources.snippet(span))
+            };
             lowered.shapes.iter().map(line).collect()
         }
         Verb::Ir => ir::text::print(&lowered.program, sources),

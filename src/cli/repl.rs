@@ -10,7 +10,9 @@ use std::io::IsTerminal;
 
 /// With piped input there are no prompts, and the status says whether any input failed.
 pub fn run(terminal: &mut Terminal) -> Result<(), Failure> {
-    let unreadable = |cause: ReadlineError| Diagnostic::error(Code::File, format!("cannot read the input: {cause}"));
+    let unreadable = |cause: ReadlineError| {
+        Diagnostic::error(Code::File, format!("cannot read the input: {cause}"))
+    };
     let mut editor = DefaultEditor::new().map_err(|cause| terminal.fail(&unreadable(cause)))?;
     let typed = std::io::stdin().is_terminal();
     if typed {
@@ -56,7 +58,13 @@ pub fn run(terminal: &mut Terminal) -> Result<(), Failure> {
 }
 
 fn evaluate(terminal: &mut Terminal, name: &str, text: &str) -> Result<(), Failure> {
-    let lowered = terminal.check(Script { name, text, path: None, arguments: Vec::new(), interactive: true })?;
+    let lowered = terminal.check(Script {
+        name,
+        text,
+        path: None,
+        arguments: Vec::new(),
+        interactive: true,
+    })?;
     let outcome = terminal.run(lowered);
     terminal.session.rest();
     outcome

@@ -21,7 +21,8 @@ pub struct Terminal {
 }
 
 fn report(diagnostic: &Diagnostic, sources: &Sources) {
-    let color = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let color = io::stderr().is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     complain(&diagnostic.render(sources, color));
 }
 
@@ -34,7 +35,8 @@ impl Terminal {
     pub fn new(session: Session, profile: bool) -> Self {
         // The first Ctrl-C asks the run to stop, and a second exits. Without handlers it just exits.
         let flag = session.interrupt().flag();
-        let _ = signal_hook::flag::register_conditional_shutdown(SIGINT, 130, flag.clone()).and_then(|_| signal_hook::flag::register(SIGINT, flag));
+        let _ = signal_hook::flag::register_conditional_shutdown(SIGINT, 130, flag.clone())
+            .and_then(|_| signal_hook::flag::register(SIGINT, flag));
         Self { session, profile }
     }
 
@@ -45,9 +47,14 @@ impl Terminal {
 
     pub fn print(&self, text: &str) -> Result<(), Failure> {
         let mut stdout = io::stdout();
-        stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).map_err(|cause| match cause.kind() {
+        stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).map_err(|cause| match cause
+            .kind()
+        {
             ErrorKind::BrokenPipe => Failure::BrokenPipe,
-            _ => self.fail(&Diagnostic::error(Code::File, format!("cannot write to standard output: {cause}"))),
+            _ => self.fail(&Diagnostic::error(
+                Code::File,
+                format!("cannot write to standard output: {cause}"),
+            )),
         })
     }
 
@@ -60,7 +67,12 @@ impl Terminal {
 
     pub fn run(&mut self, lowered: Lowered) -> Result<(), Failure> {
         let mut profile = self.profile.then(Profile::default);
-        let streams = Streams { stdin: &mut io::stdin(), stdout: &mut io::stdout(), warn: &mut |warning, sources| report(&warning, sources), profile: profile.as_mut() };
+        let streams = Streams {
+            stdin: &mut io::stdin(),
+            stdout: &mut io::stdout(),
+            warn: &mut |warning, sources| report(&warning, sources),
+            profile: profile.as_mut(),
+        };
         let outcome = self.session.run(lowered, streams).map_err(|stop| match stop {
             Stop::Error(error) => self.fail(&error),
             Stop::BrokenPipe => Failure::BrokenPipe,

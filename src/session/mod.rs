@@ -63,7 +63,12 @@ impl Session {
             sources: Sources::default(),
             variables: Variables::new(),
             modules: Modules::default(),
-            context: Context { memory, random: Default::default(), interrupt: Interrupt::default(), warnings: Vec::new() },
+            context: Context {
+                memory,
+                random: Default::default(),
+                interrupt: Interrupt::default(),
+                warnings: Vec::new(),
+            },
             threads: Threads::new(options.threads),
             optimize: options.optimize,
             start: Instant::now(),
@@ -77,11 +82,23 @@ impl Session {
     /// Checks a script and changes nothing. Gives its program unless a diagnostic is an error.
     pub fn check(&mut self, script: Script) -> (Option<Lowered>, Vec<Diagnostic>) {
         let source = self.sources.add(script.name, script.text);
-        if Path::new(script.name).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("mxir")) {
-            return self.instruction_list(source, &script).map_or_else(|error| (None, vec![*error]), |lowered| (Some(lowered), Vec::new()));
+        if Path::new(script.name)
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("mxir"))
+        {
+            return self
+                .instruction_list(source, &script)
+                .map_or_else(|error| (None, vec![*error]), |lowered| (Some(lowered), Vec::new()));
         }
         let Script { path, arguments, interactive, .. } = script;
-        let input = check::Input { source, path, arguments, interactive, variables: &self.variables, modules: &self.modules };
+        let input = check::Input {
+            source,
+            path,
+            arguments,
+            interactive,
+            variables: &self.variables,
+            modules: &self.modules,
+        };
         let (lowered, mut diagnostics) = check::check(input, &mut self.sources);
         let Some(mut lowered) = lowered else { return (None, diagnostics) };
         ir::prune(&mut lowered.program, true);
@@ -97,14 +114,29 @@ impl Session {
         (Some(lowered), diagnostics)
     }
 
-    fn instruction_list(&self, source: SourceId, script: &Script) -> Result<Lowered, Box<Diagnostic>> {
+    fn instruction_list(
+        &self,
+        source: SourceId,
+        script: &Script,
+    ) -> Result<Lowered, Box<Diagnostic>> {
         if let Some((name, _)) = script.arguments.first() {
-            let error = Diagnostic::error(Code::ScriptArgument, format!("an instruction list takes no arguments, so not `{name}`"));
-            return Err(error.help("give them to `mx ir`, which writes their values into the list").into());
+            let error = Diagnostic::error(
+                Code::ScriptArgument,
+                format!("an instruction list takes no arguments, so not `{name}`"),
+            );
+            return Err(error
+                .help("give them to `mx ir`, which writes their values into the list")
+                .into());
         }
         let program = ir::text::parse(source, self.sources.text(source))?;
         ir::verify(&program)?;
-        Ok(Lowered { program, reads: Vec::new(), writes: Vec::new(), modules: self.modules.clone(), shapes: Default::default() })
+        Ok(Lowered {
+            program,
+            reads: Vec::new(),
+            writes: Vec::new(),
+            modules: self.modules.clone(),
+            shapes: Default::default(),
+        })
     }
 
     /// The plan that `run` would follow, for people.
@@ -120,7 +152,8 @@ impl Session {
         optimize::run(&mut program, self.optimize);
         let plan = Plan::new(&program);
         drop(program);
-        let args = reads.iter().flat_map(|var| self.variables[var].leaves.iter().cloned()).collect();
+        let args =
+            reads.iter().flat_map(|var| self.variables[var].leaves.iter().cloned()).collect();
         let random = self.context.random;
         let mut host = Host {
             backend: &Cpu::new(self.threads.clone()),
@@ -135,7 +168,9 @@ impl Session {
             broken_pipe: false,
         };
         let outcome = plan.run(args, &mut host);
-        let outcome = outcome.map_err(|error| if host.broken_pipe { Stop::BrokenPipe } else { Stop::Error(error.into()) });
+        let outcome = outcome.map_err(|error| {
+            if host.broken_pipe { Stop::BrokenPipe } else { Stop::Error(error.into()) }
+        });
         let mut results = outcome.inspect_err(|_| self.context.random = random)?.into_iter();
         self.modules = modules;
         for (var, ty) in writes {

@@ -38,10 +38,18 @@ impl Folder {
     pub fn mx_with_input(&self, args: &[&str], input: &str) -> Outcome {
         let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_mx"));
         // The timeout turns a hang into a failure; it measures nothing.
-        command.current_dir(self.path()).args(args).write_stdin(input).timeout(Duration::from_secs(300));
+        command
+            .current_dir(self.path())
+            .args(args)
+            .write_stdin(input)
+            .timeout(Duration::from_secs(300));
         let output = command.output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Outcome { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Outcome {
+            status: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 }
 
