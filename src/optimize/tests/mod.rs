@@ -1,6 +1,7 @@
 mod fusion;
 mod passes;
 mod prune;
+mod random;
 
 use crate::diagnostic::Sources;
 use crate::ir::{self, Block, Op, Output, Program};
