@@ -174,7 +174,7 @@ impl Compiler<'_> {
         self.emit(step);
         match step {
             Step::General => self.release(&args),
-            Step::Set { .. } => {}
+            Step::Set { .. } | Step::SetFloat(_) => {}
             // The other steps only look at their operands.
             _ => args.iter().filter(|arg| arg.moves).for_each(|arg| self.discard(arg.register)),
         }
@@ -216,6 +216,10 @@ impl Compiler<'_> {
             (Op::Cast, Some(Scalar(Bool)), Scalar(I64)) => Step::Copy([to, arg(0)]),
             (Op::Select, _, Scalar(_)) if args[1].kind == kind && args[2].kind == kind => {
                 Step::Select([to, arg(0), arg(1), arg(2)])
+            }
+            (Op::Get, Some(Kind::Matrix(F64)), _) => Step::GetFloat([to, arg(0), arg(1), arg(2)]),
+            (Op::Set, _, Kind::Matrix(F64)) if args[3].kind == Scalar(F64) => {
+                Step::SetFloat([to, arg(1), arg(2), arg(3)])
             }
             (Op::Get, ..) => Step::Get { to, matrix: arg(0), at: [arg(1), arg(2)] },
             (Op::Set, ..) if let Scalar(dtype) = args[3].kind => {

@@ -1,10 +1,10 @@
 //! Runs one instruction in full, on boxed operands.
 
-use super::code::Operation;
+use super::code::{Kind, Operation, Place};
 use super::machine::{Machine, Outcome, malformed};
 use super::matrices::entry_position;
 use crate::backend::{Fault, Values, region};
-use crate::ir::{Op, Output, Routine};
+use crate::ir::{Kernel, Op, Output, Routine};
 use crate::ops::{BinaryOp, scalar};
 use crate::value::{DType, List, Matrix, Scalar, Value};
 use smallvec::smallvec;
@@ -17,26 +17,16 @@ const NOT_LOWERED: &str = "this work reached the executor without being optimise
 impl Machine<'_, '_> {
     /// Replaces the operands in `args` with the results.
     pub fn operate(&mut self, operation: &Operation) -> Outcome {
-        let last = operation.results.last();
-        let results = self.results(&operation.op, last.and_then(|place| place.kind.dtype()))?;
+        let results = self.results(operation)?;
         self.args.clear();
         self.args.extend(results);
         Ok(())
     }
 
-    /// `dtype` is the element type of the last result.
-    fn results(&mut self, op: &Op, dtype: Option<DType>) -> Outcome<Values> {
-        let dtype = dtype.unwrap_or(DType::F64);
+    fn results(&mut self, Operation { op, args, results, .. }: &Operation) -> Outcome<Values> {
+        let dtype = results.last().and_then(|place| place.kind.dtype()).unwrap_or(DType::F64);
         let result = match op {
-            Op::Kernel(kernel) => {
-                for output in &kernel.outputs {
-                    if let Output::Update { target, .. } = *output {
-                        self.detach_small_views(target)?;
-                    }
-                }
-                self.count_launch();
-                return Ok(self.host.backend.kernel(kernel, &mut self.args, self.host.context)?);
-            }
+            Op::Kernel(kernel) => return self.launch(kernel, args),
             Op::Routine(routine) => {
                 use Routine::*;
                 if let PutBlock | AddBlock | PutAt | AddAt | JoinRows | JoinCols = routine {
@@ -117,6 +107,26 @@ impl Machine<'_, '_> {
             | Op::StopGrad => return malformed(WRONG_OPERAND),
         };
         Ok(smallvec![result])
+    }
+
+    fn launch(&mut self, kernel: &Kernel, operands: &[Place]) -> Outcome<Values> {
+        for output in &kernel.outputs {
+            match *output {
+                Output::Update { target, .. } => self.detach_small_views(target)?,
+                // `A -= A[0, :]` is a store, in place once nothing else holds the old `A`.
+                Output::Store { node } => {
+                    let kind = Kind::Matrix(kernel.nodes[node].dtype);
+                    for (index, operand) in operands.iter().enumerate() {
+                        if operand.moves && operand.kind == kind {
+                            self.detach_small_views(index)?;
+                        }
+                    }
+                }
+                Output::Aggregate { .. } => {}
+            }
+        }
+        self.count_launch();
+        Ok(self.host.backend.kernel(kernel, &mut self.args, self.host.context)?)
     }
 
     fn elementwise(&mut self, op: &Op, dtype: DType) -> Outcome<Value> {

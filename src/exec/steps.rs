@@ -6,7 +6,7 @@
 use super::code::{Function, Register, from_bits, to_bits};
 use crate::backend::Interrupt;
 use crate::ops::{BinaryOp, UnaryOp, scalar};
-use crate::value::{DType, Scalar, Value};
+use crate::value::{DType, Element, Matrix, Scalar, Value};
 
 /// A position in a function's steps.
 pub type Target = u32;
@@ -39,6 +39,10 @@ pub enum Step {
     Select([Register; 4]),
     Copy([Register; 2]),
 
+    /// Result, matrix, row and column, for an `f64` matrix.
+    GetFloat([Register; 4]),
+    /// Matrix, row, column and entry, likewise.
+    SetFloat([Register; 4]),
     Get {
         to: Register,
         matrix: Register,
@@ -193,6 +197,19 @@ impl Window<'_> {
             }
             Step::Copy([to, from]) => self.copy(to, from),
 
+            Step::GetFloat([to, matrix, row, col]) => {
+                let (matrix, offset) = self.entry(matrix, [row, col])?;
+                let entry = *matrix.buffer::<f64>().get(offset)?;
+                self.write(to, Scalar::Float(entry))
+            }
+            Step::SetFloat([matrix, row, col, entry]) => {
+                let entry = f64::from_scalar(self.read(entry, F64));
+                let (matrix, offset) = self.entry(matrix, [row, col])?;
+                if matrix.is_broadcast() {
+                    return None;
+                }
+                *matrix.buffer_mut::<f64>()?.get_mut(offset)? = entry
+            }
             Step::Get { to, matrix, at } => {
                 let [row, col] = self.position(at);
                 let Value::Matrix(matrix) = self.value(matrix) else { return None };
@@ -273,6 +290,19 @@ impl Window<'_> {
     fn position(&self, [row, col]: [Register; 2]) -> [usize; 2] {
         let index = |register| usize::try_from(self.int(register) as u64).unwrap_or(usize::MAX);
         [index(row), index(col)]
+    }
+
+    /// A matrix, and where in its buffer an entry lies.
+    #[inline(always)]
+    fn entry(&mut self, matrix: Register, at: [Register; 2]) -> Option<(&mut Matrix, usize)> {
+        let [row, col] = self.position(at);
+        let Value::Matrix(matrix) = self.value(matrix) else { return None };
+        if row >= matrix.rows() || col >= matrix.cols() {
+            return None;
+        }
+        let [down, across] = matrix.strides();
+        let offset = matrix.offset() + row * down + col * across;
+        Some((matrix, offset))
     }
 
     #[inline(always)]

@@ -33,6 +33,24 @@ fn a_view_is_stored_when_it_must_be() {
 }
 
 #[test]
+fn entries_of_a_view_are_read_and_written_where_they_lie() {
+    let mut bench = Bench::new(
+        "%a: f64[3, 4]",
+        "%s: f64[2, 2] = slice %a, %1, %3, %1, %0, %3, %2
+        %t: f64[2, 2] = transpose %s
+        %x: float = get %t, %1, %0
+        %u: f64[2, 2] = set %t, %0, %1, %x
+        %zeros: f64[2, 2] = fill %0, %2, %2
+        %one: f64[2, 2] = set %zeros, %0, %1, %half
+        %ints: i32[1, 2] = const [7, 8]
+        %i: int = get %ints, %0, %1
+        return %u, %one, %i",
+    );
+    let expected = [vec![4.0, 6.0, 6.0, 10.0], vec![0.0, 0.5, 0.0, 0.0], vec![8.0]];
+    assert_eq!(all_entries(&bench.run(vec![counting(3, 4)]).unwrap()), expected);
+}
+
+#[test]
 fn lists_are_values() {
     let results = run("%a: list(int) = list.new %1, %2
         %b: list(int) = list.append %a, %3
