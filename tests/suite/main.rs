@@ -2,4 +2,5 @@
 
 mod docs;
 mod planted;
+mod random;
 mod support;

@@ -1,0 +1,29 @@
+//! Random well-typed scripts: the checker accepts each and knows its shapes, and every way of
+//! running it prints the same.
+//!
+//! `MX_RANDOM_FIRST` and `MX_RANDOM_COUNT` choose the seeds. To cover more of the language, add a
+//! function to a table in `productions`; to cover another way of running, add a row to `MODES`.
+
+mod generator;
+mod productions;
+mod types;
+mod verify;
+
+fn setting(name: &str, default: u64) -> u64 {
+    let Ok(text) = std::env::var(name) else { return default };
+    text.parse().unwrap_or_else(|_| panic!("{name} must be a whole number, not {text:?}"))
+}
+
+#[test]
+fn random_scripts_are_accepted_and_run_alike() {
+    let first = setting("MX_RANDOM_FIRST", 0);
+    let mut failed = Vec::new();
+    for seed in first..first + setting("MX_RANDOM_COUNT", 200) {
+        let script = generator::generate(seed);
+        if let Err(fault) = verify::verify(&script) {
+            println!("=== seed {seed}: {fault}\n--- script\n{}", script.text);
+            failed.push(seed);
+        }
+    }
+    assert!(failed.is_empty(), "seeds {failed:?}; MX_RANDOM_FIRST=seed MX_RANDOM_COUNT=1 runs one");
+}
