@@ -1,3 +1,4 @@
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    lalrpop::Configuration::new().emit_rerun_directives(true).set_in_dir("grammar").process()
+    println!("cargo:rerun-if-changed=grammar");
+    lalrpop::Configuration::new().set_in_dir("grammar").process()
 }

@@ -245,10 +245,10 @@ impl Checker<'_> {
 
     /// Emits the `if`, and makes the current path the meeting of its arms.
     pub(super) fn merge(&mut self, fork: Fork, mut arms: [Arm; 2]) {
-        let mut path = Path::default();
-        path.exits = arms[0].path.exits.union(arms[1].path.exits);
+        let mut path = arms[0].path.clone();
+        path.exits = path.exits.union(arms[1].path.exits);
         let mut met: Vec<(Slot, Ty)> = Vec::new();
-        for slot in 0..self.scope.slot_count() {
+        for slot in arms[0].path.differences(&arms[1].path) {
             let side = |index: usize| {
                 arms[index].path.needs(slot).then(|| self.scope.binding(&arms[index].path, slot))
             };
@@ -271,7 +271,7 @@ impl Checker<'_> {
                         met.push((slot, outer));
                     }
                 }
-                _ => {}
+                _ => path.set(slot, None),
             }
         }
         let several_exits = path.exits.code().is_none();

@@ -125,7 +125,7 @@ impl Checker<'_> {
         for param in &definition.params {
             let mut val = argument(self, param);
             if let Ok(val) = &val {
-                self.b.name_sizes(&val.ty, &param.name.name);
+                self.b.name_value(val, &param.name.name);
             }
             // A default of `none` makes the annotation speak only of the values that are given.
             let allows_none = param
@@ -140,7 +140,9 @@ impl Checker<'_> {
                 val = self.annotate(Subject::Parameter(&param.name.name), annotation, val);
             }
             let bound = self.bind(&param.name, val);
-            self.recover(bound);
+            if !self.generic {
+                self.recover(bound);
+            }
         }
         let val = self.value_of(&definition.body);
         self.give(val);

@@ -197,7 +197,11 @@ impl Checker<'_> {
             let first = self.b.next_id();
             let (head, body) = self.pass(&turns, &carried, turn);
             let mut settled = true;
-            for slot in (RESULT..self.scope.slot_count()).filter(|&slot| body.path.needs(slot)) {
+            for slot in head
+                .differences(&body.path)
+                .into_iter()
+                .filter(|&slot| slot != VALUE && body.path.needs(slot))
+            {
                 let end = self.scope.binding(&body.path, slot);
                 if let Some(end) =
                     end.filter(|_| !same_binding(end, self.scope.binding(&head, slot))).cloned()
@@ -275,7 +279,7 @@ impl Checker<'_> {
     /// Gives a slot the value that it has where paths have met. `earlier` says where it was set.
     fn carry(&mut self, slot: Slot, val: Val, earlier: &Path) {
         if let Some(name) = self.scope.name_of(slot) {
-            self.b.name_sizes(&val.ty, &name);
+            self.b.name_value(&val, &name);
         }
         let binding = Binding::carrying(self.scope.binding(earlier, slot), val);
         self.scope.path.set(slot, Some(binding));
@@ -326,7 +330,7 @@ impl Checker<'_> {
         self.scope.path = before;
         self.scope.path.taken = vals.pop_if(|_| may_return).map(|taken| taken.id());
         carried.keys().zip(vals).for_each(|(&slot, val)| self.carry(slot, val, &end));
-        for slot in RESULT..self.scope.slot_count() {
+        for slot in head.differences(&end) {
             let failed = self
                 .scope
                 .binding(&end, slot)

@@ -33,7 +33,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 /// The most values that checking one input may make, so that it always ends soon.
-const MAX_VALUES: u32 = 8_000_000;
+const MAX_VALUES: u32 = 4_000_000;
 
 /// One piece of source to check, and the session that it sees.
 pub struct Input<'a> {
@@ -106,6 +106,7 @@ impl Checker<'_> {
         let reports = std::mem::take(&mut self.b.frame.reports);
         let mut diagnostics: Vec<_> =
             reports.into_iter().map(|report| self.b.finish(report)).collect();
+        diagnostics.extend(self.b.limit_reached.take());
         if diagnostics.iter().any(|found| found.is_error() && found.code != Code::Internal) {
             diagnostics.retain(|found| found.code != Code::Internal);
         }
@@ -162,9 +163,9 @@ impl Checker<'_> {
         result
     }
 
-    /// Ends the path once checking has made more values than any real script needs.
+    /// Ends the path once a limit has been reached.
     fn within_budget(&mut self) -> crate::emit::Checked<()> {
-        if self.b.next_id().0 < MAX_VALUES {
+        if self.b.next_id().0 < MAX_VALUES && self.b.limit_reached.is_none() {
             return Ok(());
         }
         self.b.frame.stopped = true;

@@ -100,6 +100,14 @@ impl Path {
         self.slots[slot] = binding;
     }
 
+    /// The slots that the paths have not left as one and the same.
+    pub fn differences(&self, other: &Path) -> Vec<Slot> {
+        let at = |path: &Path, slot: Slot| path.slots.get(slot)?.as_ref().map(Rc::as_ptr);
+        (0..self.slots.len().max(other.slots.len()))
+            .filter(|&slot| at(self, slot) != at(other, slot))
+            .collect()
+    }
+
     /// Whether anything after this path can read the slot.
     pub fn needs(&self, slot: Slot) -> bool {
         match slot {
@@ -214,7 +222,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn set(&mut self, name: &Name, val: Val, bound_by: Option<Name>) {
-        self.b.name_sizes(&val.ty, name);
+        self.b.name_value(&val, name);
         let slot = self.slot(&self.var(name));
         self.scope.path.set(slot, Some(Rc::new(Binding { val, bound_by })));
     }

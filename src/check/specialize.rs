@@ -360,7 +360,7 @@ impl Checker<'_> {
             match input {
                 Input::Captured(name) => function.captured.push((name.clone(), val.clone())),
                 Input::Global(var) => {
-                    self.b.name_sizes(&val.ty, &var.name);
+                    self.b.name_value(val, &var.name);
                     function.globals.insert(var.clone(), val.clone());
                 }
                 Input::Parameter(_) | Input::Argument(_) => {}

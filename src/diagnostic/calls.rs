@@ -1,6 +1,6 @@
 //! The chain of calls that led to a message.
 
-use super::{Diagnostic, Sources, Span};
+use super::{Diagnostic, Sources, Span, quotable};
 use std::sync::Arc;
 
 const SHOWN_CALLS: usize = 8;
@@ -23,11 +23,17 @@ impl Diagnostic {
                 self.labels.into_iter().partition(|label| in_library(label.span));
             self.labels = outside;
             for label in inside {
-                let code = sources.snippet(label.span);
+                let code = quotable(sources.snippet(label.span));
                 self.notes.push(format!("inside `{}`, `{code}`: {}", call.function, label.text));
             }
             (self.span, self.fix) = (Some(call.span), None);
             self = self.label(call.span, format!("in this call of `{}`", call.function));
+        }
+        if let Some(call) = calls.first() {
+            let spans = || self.labels.iter().map(|label| label.span).chain(self.span);
+            if !spans().any(|span| span.contains(call.span) || call.span.contains(span)) {
+                self = self.label(call.span, format!("in this call of `{}`", call.function));
+            }
         }
         let runs: Vec<_> = calls.chunk_by(|a, b| a == b).collect();
         let mut lines = Vec::new();

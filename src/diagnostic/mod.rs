@@ -114,6 +114,11 @@ pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
+/// Source text short enough to quote in a message.
+pub fn quotable(code: &str) -> &str {
+    if code.len() > 60 || code.contains('\n') { "…" } else { code }
+}
+
 /// `1 row`, `2 rows`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

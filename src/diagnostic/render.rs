@@ -75,13 +75,12 @@ impl Diagnostic {
 
     fn marks(&self, sources: &Sources, primary_color: Color) -> Lines<'_> {
         let labelled = self.labels.iter().map(|label| (label.span, Some(&*label.text)));
-        let bare = self.span.filter(|&span| self.labels.iter().all(|label| label.span != span));
-        // Sources are numbered in order, so those before the next one exist.
-        let first_unknown = sources.clone().add("", "");
+        let bare =
+            self.span.filter(|&span| self.labels.iter().all(|label| !span.contains(label.span)));
         let mut shades = [Color::Blue, Color::Magenta, Color::Green].into_iter().cycle();
         let mut lines = Lines::new();
         for (span, text) in labelled.chain(bare.map(|span| (span, None))) {
-            if span.source < first_unknown {
+            if sources.contains(span.source) {
                 let shade = if Some(span) == self.span { None } else { shades.next() };
                 let elsewhere = self.span.is_none_or(|primary| primary.source != span.source);
                 let marks = lines.entry((elsewhere, span.source, sources.position(span).0));

@@ -55,6 +55,10 @@ impl Sources {
         self.push(name, text, true)
     }
 
+    pub fn contains(&self, id: SourceId) -> bool {
+        (id.0 as usize) < self.0.len()
+    }
+
     pub fn is_library(&self, id: SourceId) -> bool {
         self.0[id.0 as usize].is_library
     }

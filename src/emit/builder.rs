@@ -2,7 +2,7 @@
 
 use super::symbols::Symbols;
 use super::{Frame, Mat, Report, SymbolKind, Ty, Val};
-use crate::diagnostic::{Code, Diagnostic, Sources, Span};
+use crate::diagnostic::{Code, Diagnostic, Sources, Span, quotable};
 use crate::ir::{Id, Ids, Instruction, Op, Program, Size, Type};
 use crate::syntax::ast::Name;
 use crate::value::{DType, Scalar};
@@ -34,13 +34,15 @@ pub struct Builder<'a> {
     pub frame: Frame,
     /// Where new instructions and messages are located: the operator, or the call.
     pub span: Span,
+    /// The first limit that was reached, which ends all checking.
+    pub limit_reached: Option<Diagnostic>,
     pub(super) symbols: Symbols,
 }
 
 impl<'a> Builder<'a> {
     pub fn new(sources: &'a mut Sources, arguments: ScriptArguments) -> Self {
         let (program, frame, span, symbols) = Default::default();
-        Self { sources, arguments, program, frame, span, symbols }
+        Self { sources, arguments, program, frame, span, limit_reached: None, symbols }
     }
 
     /// The next value to be made. Every value made earlier has a smaller id.
@@ -141,7 +143,11 @@ impl<'a> Builder<'a> {
     /// Records an error or warning, located at the current span unless it has its own.
     pub fn report(&mut self, diagnostic: Diagnostic) {
         let span = diagnostic.span.unwrap_or(self.span);
-        self.frame.report(Report::from(diagnostic.at(span)));
+        if diagnostic.code == Code::Limit {
+            self.limit_reached.get_or_insert(diagnostic.at(span));
+        } else {
+            self.frame.report(Report::from(diagnostic.at(span)));
+        }
     }
 
     pub fn fail<T>(&mut self, diagnostic: Diagnostic) -> Checked<T> {
@@ -173,7 +179,6 @@ impl<'a> Builder<'a> {
 
     /// The source text, shortened to fit in a sentence.
     pub fn quote(&self, span: Span) -> String {
-        let text = self.sources.snippet(span);
-        if text.len() > 60 || text.contains('\n') { "…".into() } else { text.into() }
+        quotable(self.sources.snippet(span)).into()
     }
 }

@@ -3,14 +3,15 @@
 
 use super::symbols::Provenance;
 use super::{Builder, Mat, Origin, Test, Val, Written};
-use crate::diagnostic::{CallSite, Code, Diagnostic, Fix, Span};
+use crate::diagnostic::{CallSite, Code, Diagnostic, Fix, Span, quotable};
 use crate::ir::{Id, Size};
+use std::collections::BTreeMap;
 
 /// One of the sizes that clash, for saying where it came from.
 #[derive(Clone, Debug)]
 struct Cause {
     size: Size,
-    /// As the message's text has it: `3 columns`.
+    /// As the message's text has it.
     text: String,
     provenance: Provenance,
 }
@@ -94,10 +95,10 @@ impl Message<'_, '_> {
     pub fn blame(&mut self, matrix: &Mat, axis: usize) -> String {
         let size = matrix.size(axis);
         let plural = if size.is_one() { "" } else { "s" };
-        let text = format!("{} {}{plural}", self.size(size), ["row", "column"][axis]);
+        let text = self.size(size);
         let provenance = self.builder.symbols.provenance(matrix.id(), axis);
         self.causes.push(Cause { size: size.clone(), text: text.clone(), provenance });
-        text
+        format!("{text} {}{plural}", ["row", "column"][axis])
     }
 
     pub fn quote(&self, val: &Val) -> String {
@@ -118,21 +119,40 @@ impl Message<'_, '_> {
     pub fn hint_transpose(&mut self, when: Vec<Test>, matrix: &Val) {
         let text = self.builder.sources.snippet(matrix.span);
         let (verb, replacement) = match (matrix.written, text.strip_suffix('\'')) {
-            (Written::Transposed, Some(plain)) => ("drop the transpose", plain.to_string()),
-            (Written::Compound, _) => ("transpose it", format!("({text})'")),
-            _ => ("transpose it", format!("{text}'")),
+            (Written::Transposed, Some(plain)) => ("dropping a transpose", plain.to_string()),
+            (Written::Compound, _) => ("a transpose", format!("({text})'")),
+            _ => ("a transpose", format!("{text}'")),
         };
-        let shown = if self.quote(matrix) == text { replacement.as_str() } else { "(…)'" };
-        self.hint(when, format!("{verb}: `{shown}`"), Some(Fix { span: matrix.span, replacement }));
+        let fix = Fix { span: matrix.span, replacement };
+        self.hint(when, format!("{verb} makes it fit: `{}`", self.as_fixed(&fix)), Some(fix));
+    }
+
+    /// The operation as it reads after an edit, or just the edit when that would be long.
+    fn as_fixed(&self, fix: &Fix) -> String {
+        let operands = self.labels.iter().map(|(span, _)| *span).chain([self.builder.span]);
+        let whole =
+            operands.filter(|span| span.source == fix.span.source).fold(fix.span, |whole, span| {
+                Span { start: whole.start.min(span.start), end: whole.end.max(span.end), ..whole }
+            });
+        let snippet = |start, end| self.builder.sources.snippet(Span { start, end, ..whole });
+        let fixed = [
+            snippet(whole.start, fix.span.start),
+            &fix.replacement,
+            snippet(fix.span.end, whole.end),
+        ]
+        .concat();
+        [&fixed, &fix.replacement]
+            .into_iter()
+            .map(|text| quotable(text))
+            .find(|text| *text != "…")
+            .unwrap_or("(…)'")
+            .into()
     }
 
     /// Offers another operator in place of the failing one, if every test holds.
     pub fn hint_operator(&mut self, when: Vec<Test>, help: &str, operator: &str) {
-        self.hint(
-            when,
-            help.into(),
-            Some(Fix { span: self.builder.span, replacement: operator.into() }),
-        );
+        let fix = Fix { span: self.builder.span, replacement: operator.into() };
+        self.hint(when, format!("{help}: `{}`", self.as_fixed(&fix)), Some(fix));
     }
 
     /// Starts the diagnostic, with the operands underlined so far.
@@ -228,30 +248,41 @@ impl<'a> Builder<'a> {
     /// The finished diagnostic, with where each clashing size came from and the chain of calls.
     pub fn finish(&self, report: Report) -> Diagnostic {
         let Report { mut diagnostic, calls, causes } = report;
-        let mut origins: Vec<(Span, Vec<String>, String)> = Vec::new();
+        let mut files = BTreeMap::new();
+        let mut origins: BTreeMap<Span, Vec<String>> = BTreeMap::new();
         for cause in causes {
-            let born = cause.size.symbols().into_iter().find_map(|id| self.symbol(id).origin);
-            let (span, place) = match (born, cause.provenance) {
-                (Some(Origin::File(span, file)), _) => (span, format!("from {file}")),
-                (Some(Origin::At(span)), _) | (None, Provenance::At(span)) => {
-                    (span, "from here".into())
+            let mut place =
+                if let Provenance::At(span) = cause.provenance { Some(span) } else { None };
+            for origin in cause.size.symbols().into_iter().filter_map(|id| self.symbol(id).origin) {
+                let (Origin::At(span) | Origin::File(span, _)) = origin;
+                place.get_or_insert(span);
+                if let Origin::File(_, file) = origin {
+                    files.insert(span, file);
+                    origins.entry(span).or_default();
                 }
-                (None, Provenance::Param(..)) => continue,
-            };
-            let in_view = diagnostic.labels.iter().any(|label| label.span.contains(span));
-            if self.sources.is_library(span.source) || in_view && place == "from here" {
-                continue;
             }
-            match origins.iter_mut().find(|origin| origin.0 == span) {
-                Some((_, sizes, _)) if sizes.contains(&cause.text) => {}
-                Some((_, sizes, _)) => sizes.push(cause.text),
-                None => origins.push((span, vec![cause.text], place)),
-            }
+            let sizes = place.map(|span| origins.entry(span).or_default());
+            sizes
+                .into_iter()
+                .filter(|sizes| !sizes.contains(&cause.text))
+                .for_each(|sizes| sizes.push(cause.text.clone()));
         }
-        for (span, sizes, place) in origins {
-            let verb = if sizes.len() == 1 && !sizes[0].ends_with('s') { "comes" } else { "come" };
-            diagnostic =
-                diagnostic.label(span, format!("the {} {verb} {place}", sizes.join(" and ")));
+        let underlined: Vec<_> = diagnostic.labels.iter().map(|label| label.span).collect();
+        for (span, sizes) in origins {
+            let text = match (&sizes[..], files.get(&span)) {
+                _ if self.sources.is_library(span.source) => continue,
+                ([], Some(file)) => format!("sizes are read from {file} here"),
+                (_, None) if underlined.iter().any(|label| label.contains(span)) => continue,
+                ([size], file) => {
+                    format!("the size {size} comes from {}", file.map_or("here", |file| file))
+                }
+                (_, file) => format!(
+                    "the sizes {} come from {}",
+                    sizes.join(" and "),
+                    file.map_or("here", |file| file)
+                ),
+            };
+            diagnostic = diagnostic.label(span, text);
         }
         diagnostic.in_calls(&calls, self.sources)
     }

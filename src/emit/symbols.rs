@@ -209,23 +209,26 @@ impl Builder<'_> {
         }
     }
 
-    /// Names the symbols that have no name yet after the variable that now holds them.
-    pub fn name_sizes(&mut self, ty: &Ty, variable: &str) {
+    /// Names a value, and its symbols, after the variable that holds it, unless they have names.
+    pub fn name_value(&mut self, val: &Val, variable: &str) {
+        if val.ty.dtype().is_some() {
+            self.program.names.entry(val.id()).or_insert_with(|| variable.into());
+        }
         let mut name = |size: &Size, text: &dyn Fn() -> String| {
             if let Some(id) = size.as_symbol() {
                 self.symbol_mut(id).name.get_or_insert_with(|| text().into());
             }
         };
-        match ty {
+        match &val.ty {
             Ty::Int(size) => name(size, &|| variable.into()),
             Ty::Matrix(matrix) => {
                 name(&matrix.shape[0], &|| format!("rows({variable})"));
                 name(&matrix.shape[1], &|| format!("cols({variable})"));
             }
-            Ty::Group(Group::Record, fields) => {
-                fields
-                    .iter()
-                    .for_each(|(field, ty)| self.name_sizes(ty, &format!("{variable}.{field}")));
+            Ty::Group(Group::Record, _) => {
+                val.fields().iter().for_each(|(name, field)| {
+                    self.name_value(field, &format!("{variable}.{name}"))
+                });
             }
             _ => {}
         }

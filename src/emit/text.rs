@@ -38,7 +38,9 @@ impl Builder<'_> {
             val = self.to_text(&val)?;
         }
         if let Err(problem) = format.accepts(val.ty.dtype()) {
-            let error = Diagnostic::error(Code::BadFormat, problem.to_string()).at(span);
+            let error = Diagnostic::error(Code::BadFormat, problem.to_string())
+                .at(span)
+                .help(problem.help());
             return self.fail(error.label(val.span, self.show(&val.ty)));
         }
         Ok(self.emit(Op::Format(Some(format.clone())), &val.ids, Ty::Str(None)))

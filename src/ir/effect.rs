@@ -109,7 +109,7 @@ impl CallGraph {
 #[derive(Debug)]
 pub struct Effects {
     functions: Vec<Effect>,
-    constants: HashMap<Id, i64>,
+    constants: HashMap<Id, Scalar>,
 }
 
 impl Effects {
@@ -118,7 +118,7 @@ impl Effects {
         let mut effects = Self { functions, constants: HashMap::new() };
         for (index, function) in program.functions.iter().enumerate() {
             function.body.walk(&mut |instruction| {
-                if let Op::Scalar(Scalar::Int(value)) = instruction.op {
+                if let Op::Scalar(value) = instruction.op {
                     effects.constants.insert(instruction.results[0], value);
                 }
                 let effect = effects.outside_blocks(instruction, program);
@@ -143,7 +143,14 @@ impl Effects {
 
     /// The int that a value holds, when it is a constant instruction's.
     pub fn constant(&self, id: Id) -> Option<i64> {
-        self.constants.get(&id).copied()
+        if let Some(Scalar::Int(value)) = self.constants.get(&id) { Some(*value) } else { None }
+    }
+
+    /// Whether this is a loop that only a failure can end.
+    pub fn is_endless(&self, instruction: &Instruction) -> bool {
+        matches!(instruction.op, Op::Loop)
+            && self.constant(instruction.args[1]) == Some(i64::MAX)
+            && self.constants.get(&instruction.blocks[0].results[0]) == Some(&Scalar::Bool(true))
     }
 
     /// The effect of an instruction and all that it runs. This walks its blocks.

@@ -23,6 +23,7 @@ pub use verify::verify;
 use crate::diagnostic::Span;
 use crate::value::DType;
 use smallvec::SmallVec;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 /// How deep `if` and `loop` may nest in one function. Each early exit takes a level.
@@ -177,6 +178,8 @@ pub struct Program {
     pub functions: Vec<Function>,
     /// Indexed by `Id`.
     pub types: Vec<Type>,
+    /// The variable that first held each value, for `mx explain`.
+    pub names: HashMap<Id, Arc<str>>,
 }
 
 impl Program {

@@ -119,7 +119,10 @@ impl<'a> Analysis<'a> {
                 self.graph.implies(function, runs);
             }
             for id in &instruction.results {
-                if self.keep_matrices && self.is_matrix_work(instruction, *id) {
+                // What an endless loop piles up may be what ends it.
+                if self.keep_matrices && self.is_matrix_work(instruction, *id)
+                    || self.effects.is_endless(instruction)
+                {
                     self.graph.implies(function, id.index());
                 }
             }

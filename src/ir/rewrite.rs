@@ -99,7 +99,10 @@ impl Renaming {
             self.insert(id, Id((program.types.len() + offset) as u32));
         }
         for id in defined {
-            program.new_value(self.ty(program.ty(id)));
+            let new = program.new_value(self.ty(program.ty(id)));
+            if let Some(name) = program.names.get(&id).cloned() {
+                program.names.insert(new, name);
+            }
         }
         self.substitute(&mut copy);
         copy.each_block_mut(|block| {

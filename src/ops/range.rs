@@ -15,5 +15,6 @@ pub fn range_count(start: f64, end: f64, step: f64) -> Option<i64> {
         let middle = (low + high) / 2;
         if before_end(middle) { low = middle + 1 } else { high = middle }
     }
-    Some(low)
+    // An entry that falls short of `end` by rounding alone, as 3 * 0.3 does of 0.9, is `end`.
+    Some(low.min(((end - start) / step).ceil().max(0.0) as i64))
 }

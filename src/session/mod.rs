@@ -1,5 +1,8 @@
 //! Variables and functions that outlive an input. A script is a session with one input.
 
+#[cfg(test)]
+mod tests;
+
 use crate::backend::cpu::Cpu;
 use crate::backend::{Context, Interrupt};
 use crate::check::{self, Lowered, Modules, Stored, Variables};
@@ -106,9 +109,8 @@ impl Session {
             diagnostics.extend(errors);
             return (None, diagnostics);
         }
-        if let Err(mistake) = ir::verify(&lowered.program) {
-            let message = format!("a bug in mx: {}", mistake.message);
-            diagnostics.push(Diagnostic { code: Code::Internal, message, ..mistake });
+        if let Err(bug) = verify_own_work(&lowered.program) {
+            diagnostics.push(*bug);
             return (None, diagnostics);
         }
         (Some(lowered), diagnostics)
@@ -186,4 +188,14 @@ impl Session {
     pub fn rest(&self) {
         self.context.memory.release_freed();
     }
+}
+
+/// The checker's programs always verify, unless mx itself is wrong.
+fn verify_own_work(program: &ir::Program) -> Result<(), Box<Diagnostic>> {
+    ir::verify(program).map_err(|mistake| {
+        let message = format!("a bug in mx: {}", mistake.message);
+        Diagnostic { code: Code::Internal, message, ..mistake }
+            .note("the script is not at fault")
+            .into()
+    })
 }

@@ -16,7 +16,7 @@ lalrpop_util::lalrpop_mod!(
 
 pub use token::KEYWORDS;
 
-use crate::diagnostic::{Code, Diagnostic, SourceId, Span};
+use crate::diagnostic::{Code, Diagnostic, SourceId, Span, quotable};
 use ast::{Block, Statement};
 use build::Builder;
 use explain::Failure;
@@ -101,11 +101,6 @@ fn too_deep(span: Span) -> Diagnostic {
     Diagnostic::error(Code::Limit, format!("this is nested more than {MAX_NESTING} deep"))
         .at(span)
         .help("move the inner parts into variables or functions")
-}
-
-/// Source text short enough to quote in a message.
-fn quotable(code: &str) -> &str {
-    if code.len() > 60 || code.contains('\n') { "…" } else { code }
 }
 
 /// Reads a script, or just enough of one that is too large for `parse` to refuse it.

@@ -3,4 +3,9 @@
 mod docs;
 mod planted;
 mod random;
+mod cases;
+mod command;
+mod layers;
+mod limits;
+mod messages;
 mod support;

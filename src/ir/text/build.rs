@@ -38,7 +38,7 @@ pub fn program(source: SourceId, symbols: &Symbols, parsed: Vec<tree::Function>)
         let name = name.rsplit_once('~').map_or(&*name, |(name, _)| name).into();
         functions.push(Function { name, body: builder.block(body, "return")? });
     }
-    Ok(Program { functions, types: builder.types })
+    Ok(Program { functions, types: builder.types, ..Program::default() })
 }
 
 struct Builder<'a> {

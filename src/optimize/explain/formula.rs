@@ -16,15 +16,20 @@ pub struct Formulas {
 const TIGHTEST: u8 = 9;
 
 #[derive(Clone)]
-struct Expression {
+pub struct Expression {
     text: String,
     binding: u8,
 }
 
 impl Expression {
-    fn atom(text: String) -> Self {
+    pub fn atom(text: String) -> Self {
         let binding = if text.starts_with('-') { 7 } else { TIGHTEST };
         Self { text, binding }
+    }
+
+    /// The text, fit to stand as an operand of anything.
+    pub fn grouped(&self) -> String {
+        self.at_least(TIGHTEST)
     }
 
     fn at_least(&self, binding: u8) -> String {
@@ -104,7 +109,7 @@ fn operands(op: NodeOp) -> Vec<usize> {
     }
 }
 
-fn unary(op: UnaryOp, x: &Expression) -> Expression {
+pub fn unary(op: UnaryOp, x: &Expression) -> Expression {
     let (text, binding) = match op {
         UnaryOp::Not => (format!("not {}", x.at_least(3)), 3),
         UnaryOp::Neg => (format!("-{}", x.at_least(8)), 7),
@@ -114,7 +119,7 @@ fn unary(op: UnaryOp, x: &Expression) -> Expression {
     Expression { text, binding }
 }
 
-fn binary(op: BinaryOp, a: &Expression, b: &Expression) -> Expression {
+pub fn binary(op: BinaryOp, a: &Expression, b: &Expression) -> Expression {
     use BinaryOp::*;
     let (symbol, binding) = match op {
         Or => (" or ", 1),

@@ -1,14 +1,13 @@
-//! What the plan calls each value. The instruction list has no names, so they are read off the
-//! source, and made up where it gives none.
+//! What the plan calls each value: its variable, a short expression, or a made-up name.
 
-use crate::diagnostic::{Sources, Span};
+use super::formula::{self, Expression};
+use crate::diagnostic::Sources;
 use crate::ir::{Id, Instruction, Op, Output, Program, Type};
 use crate::optimize::role::is_view;
 use std::collections::{HashMap, HashSet};
 
-/// The longest expression that stands for itself, and how far along a line a name is looked for.
-const MAX_QUOTED: usize = 24;
-const MAX_LINE: usize = 200;
+/// The longest expression that stands for itself.
+const MAX_QUOTED: usize = 32;
 
 pub struct Names<'a> {
     program: &'a Program,
@@ -29,7 +28,8 @@ impl<'a> Names<'a> {
 
     pub fn get(&mut self, id: Id) -> String {
         self.names.get(&id).cloned().unwrap_or_else(|| {
-            let name = self.fresh();
+            let name =
+                self.program.names.get(&id).map_or_else(|| self.fresh(), |name| name.to_string());
             self.names.insert(id, name.clone());
             name
         })
@@ -57,75 +57,41 @@ impl<'a> Names<'a> {
     }
 
     pub fn define(&mut self, instruction: &Instruction) {
-        let Instruction { op, args, results, blocks, .. } = instruction;
-        if let (Op::Loop, [body]) = (op, &blocks[..]) {
-            for (at, result) in results.iter().enumerate() {
-                let known = self.names.get(&args[3 + at]).filter(|name| is_identifier(name));
-                let name = known.cloned().unwrap_or_else(|| self.fresh());
-                for id in [body.params[1 + at], body.results[1 + at], *result] {
-                    self.names.entry(id).or_insert_with(|| name.clone());
-                }
-            }
-            return;
+        if is_view(&instruction.op) || matches!(instruction.op, Op::Fill | Op::Matrix(_)) {
+            self.views.extend(&instruction.results);
         }
-        if is_view(op) || matches!(op, Op::Fill | Op::Matrix(_)) {
-            self.views.extend(results);
-        }
-        if let Some(&last) = results.last()
-            && let Some(name) = self.name_of_last_result(instruction)
-        {
-            self.names.entry(last).or_insert(name);
+        if let Some(&last) = instruction.results.last() {
+            // A constant stands for every variable that holds the same.
+            let named =
+                self.program.names.contains_key(&last) && !matches!(instruction.op, Op::Scalar(_));
+            let text = if named { None } else { self.expression(instruction) };
+            let is_short =
+                |text: &String| (1..=MAX_QUOTED).contains(&text.len()) && !text.contains('\n');
+            self.names.extend(text.filter(is_short).map(|text| (last, text)));
         }
     }
 
-    fn name_of_last_result(&mut self, instruction: &Instruction) -> Option<String> {
-        let Instruction { op, args, results, site, .. } = instruction;
-        let is_kernel = matches!(op, Op::Kernel(_));
-        let variable = self.variable(site.span).filter(|_| is_kernel || results.len() == 1);
-        let name = match (op, variable) {
-            // A constant stands for every variable that holds the same.
-            (Op::Scalar(value), _) => return Some(value.to_string()),
-            (_, Some(variable)) => return Some(variable.into()),
-            (Op::Kernel(kernel), _) => match kernel.outputs.last()? {
+    /// What an instruction that the plan does not list gives.
+    fn expression(&mut self, instruction: &Instruction) -> Option<String> {
+        let Instruction { op, args, site, .. } = instruction;
+        Some(match op {
+            Op::Scalar(value) => value.to_string(),
+            Op::Unary(op) => formula::unary(*op, &Expression::atom(self.get(args[0]))).grouped(),
+            Op::Binary(op) => {
+                let [a, b] = [0, 1].map(|at| Expression::atom(self.get(args[at])));
+                formula::binary(*op, &a, &b).grouped()
+            }
+            Op::Kernel(kernel) => match kernel.outputs.last()? {
                 Output::Update { target, .. } => self.get(args[*target]),
                 _ => return None,
             },
-            (Op::Set, _) => self.get(args[0]),
-            (Op::Transpose, _) => format!("{}'", self.get(args[0])),
-            (Op::Broadcast { .. }, _) => format!("broadcast({})", self.get(args[0])),
-            (Op::Reshape { .. }, _) => format!("reshape({})", self.get(args[0])),
-            (Op::Fill, _) => format!("full({})", self.get(args[0])),
-            (Op::Cast, _) => self.get(args[0]),
-            (Op::Slice | Op::Get | Op::Matrix(_), _) => self.sources.snippet(site.span).into(),
+            Op::Set | Op::Cast => self.get(args[0]),
+            Op::Transpose => format!("{}'", self.get(args[0])),
+            Op::Broadcast { .. } => format!("broadcast({})", self.get(args[0])),
+            Op::Reshape { .. } => format!("reshape({})", self.get(args[0])),
+            Op::Fill => format!("full({})", self.get(args[0])),
+            Op::Slice | Op::Get | Op::Matrix(_) => self.sources.snippet(site.span).into(),
             _ => return None,
-        };
-        (!name.is_empty() && name.len() <= MAX_QUOTED && !name.contains('\n')).then_some(name)
+        })
     }
-
-    /// The variable that takes its value from the source that ends where `span` does.
-    fn variable(&self, span: Span) -> Option<&'a str> {
-        let (before, after) = self.sources.text(span.source).split_at_checked(span.end as usize)?;
-        let mut after = after.chars().take(MAX_LINE).skip_while(|c| " \t\r)".contains(*c));
-        if !after.next().is_none_or(|c| "\n;#}".contains(c)) {
-            return None;
-        }
-        let mut backwards = before.char_indices().rev().take(MAX_LINE);
-        let start = match backwards.find(|(_, c)| "\n;{".contains(*c)) {
-            Some((at, _)) => at + 1,
-            None => (before.len() < MAX_LINE).then_some(0)?,
-        };
-        let (left, right) = before[start..].split_once('=').filter(|at| !at.1.starts_with('='))?;
-        let updated = left.strip_suffix(['+', '-', '*', '/']);
-        let covered = match updated {
-            Some(_) => before[start..].trim_start(),
-            None => right.trim_start_matches([' ', '\t', '(']),
-        };
-        let name = updated.unwrap_or(left).split(':').next()?.trim();
-        (is_identifier(name) && span.range().len() >= covered.len()).then_some(name)
-    }
-}
-
-fn is_identifier(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && text.chars().all(|c| c.is_alphanumeric() || "_.".contains(c))
 }

@@ -1,6 +1,7 @@
 //! How routines get memory and share work among threads. Pieces depend on shapes alone.
 
 use super::strided::{Grid, entries_mut};
+use crate::backend::cpu::kernel::materialize;
 use crate::backend::{Context, Fault};
 use crate::value::{DType, Element, Matrix, Threads};
 use std::ops::Range;
@@ -117,7 +118,7 @@ impl Job<'_> {
 
     /// A contiguous copy with one holder.
     pub fn copy(self, matrix: &Matrix) -> Result<Matrix, Fault> {
-        Ok(matrix.copy(&self.context.memory)?)
+        materialize(matrix, self.threads, self.context)
     }
 
     pub fn contiguous(self, matrix: &Matrix) -> Result<Matrix, Fault> {

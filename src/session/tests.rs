@@ -1,0 +1,45 @@
+use super::*;
+
+fn diagnostics(text: &str) -> Vec<Diagnostic> {
+    let mut session = Session::new(&Options { optimize: true, threads: None, memory_limit: None });
+    session
+        .check(Script {
+            name: "case.mx",
+            text,
+            path: None,
+            arguments: Vec::new(),
+            interactive: false,
+        })
+        .1
+}
+
+#[test]
+fn every_offered_fix_removes_its_mistake() {
+    let mut fixed = 0;
+    for case in include_str!("../../tests/messages.cases").split("\n=== ").skip(1) {
+        let (name, script) = case.split("\n--- ").next().unwrap().split_once('\n').unwrap();
+        let Some(fix) = diagnostics(script)
+            .pop()
+            .and_then(|found| found.fix)
+            .filter(|_| !script.starts_with("mxir"))
+        else {
+            continue;
+        };
+        let mut script = script.to_string();
+        script.replace_range(fix.span.range(), &fix.replacement);
+        assert_eq!(diagnostics(&script), [], "{name}: {script}");
+        fixed += 1;
+    }
+    assert!(fixed >= 15, "only {fixed} messages offer a fix");
+}
+
+#[test]
+fn a_program_that_does_not_verify_is_reported_as_a_bug() {
+    let mut sources = Sources::default();
+    let source = sources.add("case.mxir", "mxir 1\nfn @main() {\n  %0: bool = const 1\n}\n");
+    let program = ir::text::parse(source, sources.text(source)).unwrap();
+    insta::assert_snapshot!(
+        "E0901",
+        verify_own_work(&program).unwrap_err().render(&sources, false)
+    );
+}
