@@ -1,5 +1,4 @@
 //! A small matrix scripting language that checks shapes before it runs.
-#![allow(dead_code, unused_imports)]
 
 mod backend;
 mod builtins;

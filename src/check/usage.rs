@@ -157,9 +157,7 @@ impl Walker {
             AnnotationKind::Matrix { sizes, .. } => {
                 for size in sizes.iter() {
                     match &size.kind {
-                        ExprKind::Name(name) if binds => {
-                            drop(self.usage.assigned.insert(name.clone()))
-                        }
+                        ExprKind::Name(name) if binds => self.usage.assigned.extend([name.clone()]),
                         _ => self.expr(size),
                     }
                 }

@@ -5,7 +5,7 @@ use crate::check::standard_modules;
 use crate::diagnostic::{Code, Diagnostic, SourceId, closest};
 use crate::syntax::{self, ast::StatementKind};
 
-pub fn lookup(name: Option<&str>) -> Result<String, Box<Diagnostic>> {
+pub fn lookup(name: Option<&str>) -> Result<String, Diagnostic> {
     let Some(name) = name else { return Ok(index()) };
     if let Some(builtin) = builtins::find(name) {
         return Ok(builtin.manual());
@@ -25,7 +25,7 @@ pub fn lookup(name: Option<&str>) -> Result<String, Box<Diagnostic>> {
         .or_else(|| closest(name, names).map(|meant| format!("did you mean `{meant}`?")));
     let error =
         Diagnostic::error(Code::UnknownName, format!("there is no function or module `{name}`"));
-    Err(error.help(help.unwrap_or("`mx doc` lists them all".into())).into())
+    Err(error.help(help.unwrap_or("`mx doc` lists them all".into())))
 }
 
 fn index() -> String {

@@ -44,7 +44,7 @@ pub struct Streams<'a> {
 
 /// Why a run ended early.
 pub enum Stop {
-    Error(Box<Diagnostic>),
+    Error(Diagnostic),
     /// Nothing reads its output any more.
     BrokenPipe,
 }
@@ -91,7 +91,7 @@ impl Session {
         {
             return self
                 .instruction_list(source, &script)
-                .map_or_else(|error| (None, vec![*error]), |lowered| (Some(lowered), Vec::new()));
+                .map_or_else(|error| (None, vec![error]), |lowered| (Some(lowered), Vec::new()));
         }
         let Script { path, arguments, interactive, .. } = script;
         let input = check::Input {
@@ -110,25 +110,19 @@ impl Session {
             return (None, diagnostics);
         }
         if let Err(bug) = verify_own_work(&lowered.program) {
-            diagnostics.push(*bug);
+            diagnostics.push(bug);
             return (None, diagnostics);
         }
         (Some(lowered), diagnostics)
     }
 
-    fn instruction_list(
-        &self,
-        source: SourceId,
-        script: &Script,
-    ) -> Result<Lowered, Box<Diagnostic>> {
+    fn instruction_list(&self, source: SourceId, script: &Script) -> Result<Lowered, Diagnostic> {
         if let Some((name, _)) = script.arguments.first() {
             let error = Diagnostic::error(
                 Code::ScriptArgument,
                 format!("an instruction list takes no arguments, so not `{name}`"),
             );
-            return Err(error
-                .help("give them to `mx ir`, which writes their values into the list")
-                .into());
+            return Err(error.help("give them to `mx ir`, which writes their values into the list"));
         }
         let program = ir::text::parse(source, self.sources.text(source))?;
         ir::verify(&program)?;
@@ -170,9 +164,8 @@ impl Session {
             broken_pipe: false,
         };
         let outcome = plan.run(args, &mut host);
-        let outcome = outcome.map_err(|error| {
-            if host.broken_pipe { Stop::BrokenPipe } else { Stop::Error(error.into()) }
-        });
+        let outcome = outcome
+            .map_err(|error| if host.broken_pipe { Stop::BrokenPipe } else { Stop::Error(error) });
         let mut results = outcome.inspect_err(|_| self.context.random = random)?.into_iter();
         self.modules = modules;
         for (var, ty) in writes {
@@ -191,11 +184,9 @@ impl Session {
 }
 
 /// The checker's programs always verify, unless mx itself is wrong.
-fn verify_own_work(program: &ir::Program) -> Result<(), Box<Diagnostic>> {
+fn verify_own_work(program: &ir::Program) -> Result<(), Diagnostic> {
     ir::verify(program).map_err(|mistake| {
         let message = format!("a bug in mx: {}", mistake.message);
-        Diagnostic { code: Code::Internal, message, ..mistake }
-            .note("the script is not at fault")
-            .into()
+        Diagnostic { code: Code::Internal, message, ..mistake }.note("the script is not at fault")
     })
 }
