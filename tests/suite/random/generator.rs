@@ -11,9 +11,9 @@ use std::ops::RangeBounds;
 pub const MARK: &str = "shown ";
 
 /// Around the SIMD widths, a short row, half a tile and a tile.
-const EDGES: [usize; 8] = [4, 8, 16, 16, 32, 64, 128, 256];
+const EDGES: &[usize] = &[4, 8, 16, 16, 32, 64, 128, 256];
 /// Around two tiles, the most states of a block, a block, and a routine's piece.
-const LARGE_EDGES: [usize; 5] = [512, 1 << 10, 1 << 12, 1 << 15, 1 << 16];
+const LARGE_EDGES: &[usize] = &[512, 1 << 10, 1 << 12, 1 << 15, 1 << 16];
 
 #[derive(Default)]
 pub struct Script {
@@ -86,17 +86,24 @@ pub fn generate(seed: u64) -> Script {
         elements: Vec::new(),
         limit: 0,
     };
-    let (limit, edges, statements): (_, &[usize], _) = match g.int(0..25) {
-        0 => (600_000, &LARGE_EDGES, 5),
-        1..3 => (70_000, &EDGES, 8),
-        3..13 => (5_000, &EDGES, 14),
+    let (limit, edges, statements): (_, &[usize], _) = match g.int(0..40) {
+        0 => (600_000, LARGE_EDGES, 4),
+        1..5 => (70_000, &[EDGES, LARGE_EDGES].concat(), 6),
+        5..22 => (5_000, EDGES, 14),
         _ => (300, &[1, 2, 3, 4, 8], 16),
     };
     g.limit = limit;
-    let sizes = [g.pick(edges) + g.int(0..3) - 1, g.pick(edges) + g.int(0..3) - 1, g.int(0..10)];
+    let [first, second] = [(); 2].map(|()| g.pick(edges) + g.int(0..3) - 1);
+    // A large script starts with a matrix at its limit, which spans blocks and may wake threads.
+    let large = limit > 5_000;
+    let sizes = [first, if large { limit / first } else { second }, g.int(0..10)];
     g.sizes = sizes.map(Size::known).into();
     g.elements = vec![g.pick(&Element::ALL), g.pick(&Element::ALL), g.pick(&Element::ALL[4..])];
     g.line(format!("seed({})", g.int(0..1000)));
+    if large {
+        let ty = Type::new(g.element(), [g.sizes[0], g.sizes[1]]);
+        g.bind_new(g.pick(&[ty, ty.transposed()]));
+    }
     g.statements(statements);
     // A value that is never shown can be fused away or overwritten, so some are left out.
     for (age, place) in g.scope.matrices.clone().into_iter().rev().enumerate() {
