@@ -10,6 +10,8 @@ pub trait Fold: 'static {
     type State: bytemuck::Pod;
     type Output: Number;
     const EMPTY: Self::State;
+    /// With fewer entries than this, `run` is slower than pushing each.
+    const SHORT: usize;
 
     /// Takes one more entry. It has no branches, so that many states can advance in step.
     fn push(state: Self::State, x: Self::Entry, position: usize) -> Self::State;
@@ -36,6 +38,13 @@ fn reduce<T: Copy, A: Copy>(
 ) -> A {
     let (long, rest) = entries.as_chunks::<32>();
     let (short, rest) = rest.as_chunks::<8>();
+    let mut tail = empty;
+    for &x in rest {
+        tail = join(tail, lift(x));
+    }
+    if entries.len() < 8 {
+        return tail;
+    }
     let mut lanes = [empty; 8];
     if !long.is_empty() {
         let mut wide = [empty; 32];
@@ -55,10 +64,6 @@ fn reduce<T: Copy, A: Copy>(
             lanes[lane] = join(lanes[lane], lift(chunk[lane]));
         }
     }
-    let mut tail = empty;
-    for &x in rest {
-        tail = join(tail, lift(x));
-    }
     for half in [4, 2, 1] {
         for lane in 0..half {
             lanes[lane] = join(lanes[lane], lanes[lane + half]);
@@ -73,14 +78,20 @@ fn sum_of(entries: &[f64], term: impl Fn(f64) -> f64) -> f64 {
 }
 
 /// An operation whose order of evaluation does not matter.
-pub trait Monoid<T>: 'static {
+pub trait Monoid<T: Number>: 'static {
     const IDENTITY: T;
 
     fn join(a: T, b: T) -> T;
+
+    /// The join of at least one entry.
+    #[inline(always)]
+    fn over(entries: &[T]) -> T {
+        entries.iter().copied().fold(Self::IDENTITY, Self::join)
+    }
 }
 
 macro_rules! monoids {
-    ($($name:ident $identity:ident $join:path;)*) => {$(
+    ($($name:ident $identity:ident $join:path $(, $better:path)?;)*) => {$(
         pub struct $name;
 
         impl<T: Number> Monoid<T> for $name {
@@ -90,6 +101,11 @@ macro_rules! monoids {
             fn join(a: T, b: T) -> T {
                 $join(a, b)
             }
+
+            $(#[inline(always)]
+            fn over(entries: &[T]) -> T {
+                extreme(entries, i64::$identity, $better)
+            })?
         }
     )*};
 }
@@ -97,8 +113,22 @@ macro_rules! monoids {
 monoids! {
     Plus ZERO Number::plus;
     Times ONE Number::times;
-    Least HIGHEST number::min;
-    Greatest LOWEST number::max;
+    Least HIGHEST number::min, Ord::min;
+    Greatest LOWEST number::max, Ord::max;
+}
+
+/// Compares floats as integers of the same order, because the compiler vectorises only an integer
+/// minimum or maximum.
+#[inline(always)]
+fn extreme<T: Number>(entries: &[T], worst: i64, better: impl Fn(i64, i64) -> i64) -> T {
+    let flip = |bits: i64| if T::DTYPE.is_float() { bits ^ (bits >> 63 & i64::MAX) } else { bits };
+    let (mut best, mut any_nan) = (worst, 0);
+    for &x in entries {
+        best = better(best, flip(bytemuck::cast(x)));
+        any_nan |= -i64::from(is_nan(x));
+    }
+    // All ones is a NaN.
+    bytemuck::cast(flip(best) | any_nan)
 }
 
 /// Minima and maxima, and the sums and products of integers.
@@ -109,6 +139,7 @@ impl<T: Number, M: Monoid<T>> Fold for Exact<T, M> {
     type State = T;
     type Output = T;
     const EMPTY: T = M::IDENTITY;
+    const SHORT: usize = 24;
 
     #[inline(always)]
     fn push(state: T, x: T, _: usize) -> T {
@@ -117,7 +148,7 @@ impl<T: Number, M: Monoid<T>> Fold for Exact<T, M> {
 
     #[inline(always)]
     fn run(entries: &[T]) -> T {
-        reduce(entries, M::IDENTITY, |x| x, M::join)
+        M::over(entries)
     }
 
     #[inline(always)]
@@ -144,6 +175,7 @@ impl<T: Number, M: Monoid<T>> Fold for Position<T, M> {
     type State = [T; 2];
     type Output = i64;
     const EMPTY: [T; 2] = [M::IDENTITY, T::HIGHEST];
+    const SHORT: usize = 32;
 
     #[inline(always)]
     fn push(state: [T; 2], x: T, position: usize) -> [T; 2] {
@@ -152,7 +184,7 @@ impl<T: Number, M: Monoid<T>> Fold for Position<T, M> {
 
     #[inline(always)]
     fn run(entries: &[T]) -> [T; 2] {
-        let best = Exact::<T, M>::run(entries);
+        let best = M::over(entries);
         let mut first = u32::MAX;
         for (index, &x) in entries.iter().enumerate() {
             first = first.min(if same(x, best) { index as u32 } else { u32::MAX });
@@ -187,6 +219,7 @@ impl<const MEAN: bool> Fold for Sum<MEAN> {
     type State = [f64; 2];
     type Output = f64;
     const EMPTY: [f64; 2] = [0.0; 2];
+    const SHORT: usize = 8;
 
     #[inline(always)]
     fn push([before, lost]: [f64; 2], x: f64, _: usize) -> [f64; 2] {
@@ -235,6 +268,7 @@ impl Fold for Product {
     type State = [f64; 2];
     type Output = f64;
     const EMPTY: [f64; 2] = [1.0, 0.0];
+    const SHORT: usize = 32;
 
     #[inline(always)]
     fn push(state: [f64; 2], x: f64, _: usize) -> [f64; 2] {
@@ -282,6 +316,7 @@ impl Fold for Scatter {
     type State = [f64; 4];
     type Output = f64;
     const EMPTY: [f64; 4] = [0.0; 4];
+    const SHORT: usize = 16;
 
     #[inline(always)]
     fn push(state: [f64; 4], x: f64, _: usize) -> [f64; 4] {
@@ -338,6 +373,7 @@ impl Fold for Norm {
     type State = [f64; 3];
     type Output = f64;
     const EMPTY: [f64; 3] = [0.0; 3];
+    const SHORT: usize = 8;
 
     #[inline(always)]
     fn push(state: [f64; 3], x: f64, _: usize) -> [f64; 3] {
@@ -351,7 +387,7 @@ impl Fold for Norm {
         if (power_of_two(-900)..power_of_two(900)).contains(&squares) {
             return [0.0, squares, 0.0];
         }
-        let scale = Self::scale_for(reduce(entries, 0.0, f64::abs, number::max));
+        let scale = Self::scale_for(Greatest::over(entries).max(-Least::over(entries)));
         Self::at_scale(sum_of(entries, |x| (x * scale) * (x * scale)), scale)
     }
 
@@ -380,6 +416,7 @@ impl Fold for LogSumExp {
     type State = [f64; 2];
     type Output = f64;
     const EMPTY: [f64; 2] = [f64::NEG_INFINITY, 0.0];
+    const SHORT: usize = 64;
 
     #[inline(always)]
     fn push(state: [f64; 2], x: f64, _: usize) -> [f64; 2] {
@@ -388,7 +425,7 @@ impl Fold for LogSumExp {
 
     #[inline(always)]
     fn run(entries: &[f64]) -> [f64; 2] {
-        let greatest = Exact::<f64, Greatest>::run(entries);
+        let greatest = Greatest::over(entries);
         let ties = sum_of(entries, |x| f64::from(x == greatest));
         let below = sum_of(
             entries,

@@ -10,14 +10,18 @@ use crate::ops::Axis;
 use crate::value::Threads;
 use smallvec::SmallVec;
 
-/// The most entries in a tile.
+/// The most entries in a tile, unless some operand is transposed.
 pub const TILE: usize = 256;
 /// The most entries in a block.
-pub const BLOCK: usize = 1 << 15;
+pub const BLOCK: usize = 1 << 16;
+/// A large pass is cut into this many blocks, or more, so that threads finish together.
+const BLOCKS: usize = 128;
 /// The most rows or columns for which a block keeps states.
 const STATES: usize = 4096;
-/// The rows of a tile, and the columns of a block, when some operand is transposed.
-const TRANSPOSED: [usize; 2] = [16, 256];
+/// A tile's shape when some operand is transposed: whole cache lines both ways.
+const PATCH: [usize; 2] = [16, 64];
+/// The most columns in a block of such tiles.
+const PATCH_BLOCK: usize = 256;
 /// Less work than this, in additions, is over before another thread wakes.
 const PARALLEL_COST: usize = 1 << 19;
 
@@ -50,19 +54,23 @@ impl Pass<'_> {
     pub unsafe fn run(&mut self, threads: &Threads) -> Result<Partials, Fault> {
         let transposed = self.arrange();
         let [rows, cols] = self.shape;
-        let tile = match (transposed, cols < TILE / 2) {
-            _ if rows * cols <= TILE => self.shape,
-            (true, _) => {
-                let width = cols.min(TILE / rows.min(TRANSPOSED[0]));
-                [TILE / width, width]
-            }
-            (false, true) => [TILE / cols, cols],
-            (false, false) => [1, cols.min(TILE)],
+        let (len, cost) = (rows * cols, self.program.cost.max(1));
+        let tile = match cols {
+            _ if len <= TILE => self.shape,
+            _ if transposed => patch(self.shape),
+            // Whole vectors of rows, for the aggregates that take them side by side.
+            _ if cols <= TILE / 8 => [TILE / cols / 8 * 8, cols],
+            _ if cols <= TILE / 2 => [TILE / cols, cols],
+            _ => [1, cols.min(TILE)],
         };
-        let large = (rows * cols).saturating_mul(self.program.cost) >= PARALLEL_COST;
-        let (pass, whole) = (&*self, Rect::whole(self.shape));
+        let large = len.saturating_mul(cost) >= PARALLEL_COST;
         // Costly steps make even a small matrix worth sharing out.
-        let block = BLOCK.min((PARALLEL_COST / pass.program.cost.max(1)).max(TILE));
+        let block = if large {
+            (PARALLEL_COST / 2 / cost).max(len / BLOCKS).clamp(TILE, BLOCK)
+        } else {
+            BLOCK
+        };
+        let (pass, whole) = (&*self, Rect::whole(self.shape));
         threads.run(large, |parallel| Walk { pass, tile, block, transposed, parallel }.over(whole))
     }
 
@@ -144,7 +152,7 @@ impl Walk<'_> {
     fn cut(&self, rect: Rect) -> Option<usize> {
         let ([rows, cols], large) = (rect.shape, rect.len() > self.block);
         let keeps = |axis| self.pass.sinks.iter().any(|sink| sink.axis == axis);
-        let widest = if self.transposed { TRANSPOSED[1] } else { STATES };
+        let widest = if self.transposed { PATCH_BLOCK } else { STATES };
         if cols > widest && (large || keeps(Axis::EachColumn)) || large && rows == 1 {
             Some(1)
         } else {
@@ -190,6 +198,13 @@ impl Walk<'_> {
     }
 }
 
+/// `PATCH`, stretched along one axis when the shape is short along the other.
+fn patch([rows, cols]: [usize; 2]) -> [usize; 2] {
+    let len = PATCH[0] * PATCH[1];
+    let width = cols.min(len / rows.min(PATCH[0]));
+    [len / width, width]
+}
+
 fn both<R: Send>(
     parallel: bool,
     first: impl FnOnce() -> Result<R, Fault> + Send,
@@ -224,7 +239,7 @@ pub unsafe fn copy(
 struct Copy<'a> {
     from: Grid,
     to: Grid,
-    /// Whether one side is transposed, so that only small squares are near in both.
+    /// Whether one side is transposed, so that only small patches are near in both.
     crossing: bool,
     parallel: bool,
     interrupt: &'a Interrupt,
@@ -236,16 +251,10 @@ impl Copy<'_> {
         let [rows, cols] = rect.shape;
         if rect.len() > BLOCK {
             let axis = usize::from(if self.crossing { cols > rows } else { rows == 1 });
-            let (first, second) = rect.halves(axis, TRANSPOSED[0]);
+            let (first, second) = rect.halves(axis, PATCH[axis]);
             return both(self.parallel, || self.over(first), || self.over(second)).map(drop);
         }
-        let dense = self.from.layout.is_dense(rect.shape) && self.to.layout.is_dense(rect.shape);
-        let side = |other: usize| (TILE / other.min(TRANSPOSED[0])).max(1);
-        let tile = if dense {
-            rect.shape
-        } else {
-            [side(cols), if self.crossing { side(rows) } else { cols }]
-        };
+        let tile = if self.crossing { patch(rect.shape) } else { rect.shape };
         for tile in rect.tiles(tile) {
             // SAFETY: the contract of `copy`; tiles do not overlap.
             unsafe { self.from.at(tile.start).copy_to(self.to.at(tile.start), tile.shape) };

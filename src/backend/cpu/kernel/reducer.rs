@@ -122,9 +122,6 @@ impl<F: Fold> Reducer for Folding<F> {
     }
 }
 
-/// Shorter rows are reduced side by side, a column at a time.
-const SHORT_ROW: usize = 16;
-
 struct Absorb<'a, F: Fold> {
     states: &'a mut [F::State],
     fan: &'a Fan,
@@ -146,30 +143,32 @@ impl<F: Fold> WithSimd for Absorb<'_, F> {
                     push_each::<F>(&mut states[col..], entries, top + index);
                 }
             }
-            Axis::EachRow if width < SHORT_ROW => {
-                let mut column = [F::Entry::zeroed(); TILE / 8];
-                let groups = entries.chunks(column.len() * width);
+            // Short rows advance side by side, a column at a time.
+            Axis::EachRow if width < F::SHORT => {
+                let mut columns = [F::Entry::zeroed(); TILE];
+                let group = TILE / width;
                 for (states, entries) in
-                    states[row..row + height].chunks_mut(column.len()).zip(groups)
+                    states[row..row + height].chunks_mut(group).zip(entries.chunks(group * width))
                 {
+                    let (rows, len) = (entries.chunks_exact(width), states.len());
                     for index in 0..width {
-                        for (entry, row) in column.iter_mut().zip(entries[index..].chunks(width)) {
-                            *entry = row[0];
-                        }
-                        push_each::<F>(states, &column, left + index);
+                        let column = columns[index * len..].iter_mut();
+                        column.zip(rows.clone()).for_each(|(entry, row)| *entry = row[index]);
+                    }
+                    for index in 0..width {
+                        push_each::<F>(states, &columns[index * len..], left + index);
                     }
                 }
             }
-            Axis::EachRow | Axis::Whole => {
-                let whole = fan.axis == Axis::Whole;
-                let (first, len) = if whole { (0, entries.len()) } else { (row, width) };
-                let position = |index| match whole {
-                    true => (top + index / width) * fan.cols + left + index % width,
-                    false => left + index,
-                };
-                for (state, run) in states[first..].iter_mut().zip(entries.chunks(len)) {
-                    *state = F::merge(*state, F::relocate(F::run(run), position));
+            Axis::EachRow => {
+                for (state, run) in states[row..].iter_mut().zip(entries.chunks(width)) {
+                    let later = F::relocate(F::run(run), |index| left + index);
+                    *state = if col > 0 { F::merge(*state, later) } else { later };
                 }
+            }
+            Axis::Whole => {
+                let position = |index| (top + index / width) * fan.cols + left + index % width;
+                states[0] = F::merge(states[0], F::relocate(F::run(entries), position));
             }
         }
     }

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 #[derive(Clone, Copy)]
 pub struct Grid {
     buffer: *mut u8,
-    entry_bytes: usize,
+    pub(super) entry_bytes: usize,
     pub layout: Layout,
 }
 

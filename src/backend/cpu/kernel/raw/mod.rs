@@ -2,6 +2,7 @@
 
 mod grid;
 pub mod loops;
+mod prefetch;
 mod tiles;
 
 pub use grid::Grid;

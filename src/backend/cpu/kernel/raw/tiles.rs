@@ -1,16 +1,26 @@
 //! Runs a program over one block, a tile at a time.
 
 use super::Grid;
+use super::prefetch::Prefetch;
 use crate::backend::cpu::kernel::layout::Rect;
 use crate::backend::cpu::kernel::program::Program;
 use crate::value::{Element, Scalar, with_element};
 use smallvec::{SmallVec, smallvec};
 use std::mem::MaybeUninit;
 
+/// A smaller block is probably a small matrix, and in cache already.
+const PREFETCHED: usize = 4096;
+
 #[derive(Clone, Copy)]
 pub enum Source {
     Scalar(Scalar),
     Matrix(Grid),
+}
+
+impl Source {
+    pub fn grid(&self) -> Option<Grid> {
+        if let Source::Matrix(grid) = self { Some(*grid) } else { None }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -81,7 +91,16 @@ pub unsafe fn run_tiles(
         }
     }
 
+    let mut prefetch = Prefetch::default();
+    if block.len() > PREFETCHED {
+        let read = sources.iter().filter_map(Source::grid);
+        for grid in read.chain(destinations.iter().map(|destination| destination.grid)) {
+            prefetch.follow(grid, [height, width], program.steps.len());
+        }
+    }
+
     for tile in block.tiles([height, width]) {
+        prefetch.aim(tile, height * width);
         for (register, (source, gathered)) in sources.iter().zip(&mut gathered).enumerate() {
             let Source::Matrix(grid) = *source else { continue };
             let grid = grid.at(tile.start);
@@ -104,6 +123,7 @@ pub unsafe fn run_tiles(
         }
 
         for step in &program.steps {
+            prefetch.advance();
             let [a, b, c] = step.operands;
             // SAFETY: the program is well typed and writes each register before reading it. No
             // result shares a register with its operands, or a matrix unless it is `early`.
