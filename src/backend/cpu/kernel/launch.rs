@@ -1,14 +1,15 @@
-//! Checks a kernel's operands, and finds memory for its results: an operand's own where that
-//! cannot be seen, else new.
+//! Finds memory for a kernel's results: an operand's own where that cannot be seen, else new.
 
 use super::layout::Layout;
 use super::materialize;
+use super::operands::{BAD_INPUT, Region, check};
 use super::pass::{self, Pass, Sink};
-use super::program::{Load, Program, Store, Total};
+use super::program::{Load, Program, Store};
 use super::raw::{Destination, Grid, Source};
-use crate::backend::{self, Context, Fault, Values};
+use super::results::{empty_results, over_nothing, scalar_result, vector_for};
+use crate::backend::{Context, Fault, Values};
 use crate::ops::Axis;
-use crate::value::{Element, Matrix, Range, Scalar, Threads, Value, with_element};
+use crate::value::{Matrix, Range, Threads, Value};
 use smallvec::SmallVec;
 
 pub struct Launch<'a> {
@@ -16,13 +17,6 @@ pub struct Launch<'a> {
     threads: &'a Threads,
     context: &'a Context,
     pass: Pass<'a>,
-}
-
-/// The operand that an update changes, and where.
-#[derive(Clone, Copy)]
-struct Region {
-    operand: usize,
-    ranges: [Range; 2],
 }
 
 /// An update computed apart from its region, which it was still reading.
@@ -256,93 +250,6 @@ impl<'a> Launch<'a> {
     }
 }
 
-impl Region {
-    fn of(self, target: Grid) -> Grid {
-        target.with_layout(target.layout.slice(self.ranges))
-    }
-}
-
 fn is_view_of(value: &Value, matrix: &Matrix) -> bool {
     matches!(value, Value::Matrix(view) if view.shares_buffer(matrix))
-}
-
-const BAD_INPUT: Fault = Fault::Malformed("a kernel's operand is missing or of the wrong type");
-
-/// The shape of the pass, and the region that it updates.
-fn check(program: &Program, args: &[Value]) -> Result<([usize; 2], Option<Region>), Fault> {
-    let (mut shape, mut region, mut updated) = (None, None, None);
-    for store in &program.stores {
-        let Some(operand) = store.target else { continue };
-        let Some(Value::Matrix(target)) = args.get(operand) else { return Err(BAD_INPUT) };
-        if target.dtype() != store.dtype {
-            return Err(BAD_INPUT);
-        }
-        let ranges = backend::region(target.shape(), &args[operand + 1..])?;
-        shape = Some(ranges.map(|range| range.len));
-        (region, updated) = (Some(Region { operand, ranges }), Some(store.dtype));
-    }
-    for load in program.loads.iter().chain(&program.unused) {
-        match load.operand.map(|operand| args.get(operand)) {
-            None if updated == Some(load.dtype) => {}
-            Some(Some(Value::Scalar(_))) => {}
-            Some(Some(Value::Matrix(matrix))) if matrix.dtype() == load.dtype => {
-                if *shape.get_or_insert(matrix.shape()) != matrix.shape() {
-                    return Err(Fault::Malformed("a kernel's matrices differ in shape"));
-                }
-            }
-            _ => return Err(BAD_INPUT),
-        }
-    }
-    Ok((shape.ok_or(Fault::Malformed("a kernel has no matrix"))?, region))
-}
-
-fn empty_results(program: &Program) -> Values {
-    let mut results = Values::new();
-    (0..program.stores.len() + program.totals.len()).for_each(|_| results.push(Value::Empty));
-    results
-}
-
-fn vector_for(
-    total: &Total,
-    [rows, cols]: [usize; 2],
-    context: &Context,
-) -> Result<Option<Matrix>, Fault> {
-    Ok(match total.axis {
-        Axis::Whole => None,
-        Axis::EachRow => Some(context.memory.matrix(total.dtype, rows, 1)?),
-        Axis::EachColumn => Some(context.memory.matrix(total.dtype, 1, cols)?),
-    })
-}
-
-fn scalar_result(total: &Total, state: Option<&[u64]>, count: usize) -> Scalar {
-    let result = total.reducer.scalar(state, count);
-    with_element!(total.dtype.widened(), T => T::from_scalar(result).to_scalar())
-}
-
-fn over_nothing(
-    program: &Program,
-    args: &mut [Value],
-    shape: [usize; 2],
-    context: &Context,
-) -> Result<Values, Fault> {
-    let mut results = empty_results(program);
-    for store in &program.stores {
-        results[store.output] = match store.target {
-            Some(operand) => std::mem::take(&mut args[operand]),
-            None => context.memory.matrix(store.dtype, shape[0], shape[1])?.into(),
-        };
-    }
-    for total in &program.totals {
-        let result = scalar_result(total, None, 0);
-        results[total.output] = match vector_for(total, shape, context)? {
-            None => Value::Scalar(result),
-            Some(mut vector) => {
-                with_element!(total.dtype, T => if let Some(entries) = vector.as_slice_mut() {
-                    entries.fill(T::from_scalar(result));
-                });
-                vector.into()
-            }
-        };
-    }
-    Ok(results)
 }

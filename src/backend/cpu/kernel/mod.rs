@@ -1,15 +1,17 @@
 //! Runs a kernel as a short register program over tiles that fit in the L1 cache.
 //!
-//! `program` compiles it, once. `launch` checks the operands and chooses where results go. `pass`
+//! `program` compiles it, once. `launch` binds the operands and chooses where results go. `pass`
 //! splits the shape into blocks, the unit of parallel work. `raw` runs a block tile by tile, and
 //! `reducer` feeds the tiles to the aggregates.
 
 mod launch;
 mod layout;
+mod operands;
 mod pass;
 mod program;
 mod raw;
 mod reducer;
+mod results;
 #[cfg(test)]
 mod tests;
 

@@ -1,31 +1,9 @@
-//! Each aggregate as a small state that takes entries in one pass, and merges with its like.
-//! Entries are `f64` or `i64`; the other element types widen to these.
+//! The aggregates of floats that round, arranged so as not to cancel, overflow or underflow.
 
-use super::number::{self, Number, Real, is_nan};
-use super::special::{exp, log1p};
-use std::marker::PhantomData;
-
-pub trait Fold: 'static {
-    type Entry: Number;
-    type State: bytemuck::Pod;
-    type Output: Number;
-    const EMPTY: Self::State;
-    /// With fewer entries than this, `run` is slower than pushing each.
-    const SHORT: usize;
-
-    /// Takes one more entry. It has no branches, so that many states can advance in step.
-    fn push(state: Self::State, x: Self::Entry, position: usize) -> Self::State;
-    /// The state of a tile's worth of entries, at least one, at positions from 0.
-    fn run(entries: &[Self::Entry]) -> Self::State;
-    fn merge(a: Self::State, b: Self::State) -> Self::State;
-    fn finish(state: Self::State, count: usize) -> Self::Output;
-
-    /// Renumbers the positions in a state that is not empty.
-    #[inline(always)]
-    fn relocate(state: Self::State, _: impl Fn(usize) -> usize) -> Self::State {
-        state
-    }
-}
+use super::Fold;
+use super::exact::{Greatest, Least, Monoid};
+use crate::ops::number::{self, Real};
+use crate::ops::special::{exp, log1p};
 
 /// Reduces in 32 interleaved chains, however wide the machine's vectors are, and joins these
 /// pairwise.
@@ -75,140 +53,6 @@ fn reduce<T: Copy, A: Copy>(
 #[inline(always)]
 fn sum_of(entries: &[f64], term: impl Fn(f64) -> f64) -> f64 {
     reduce(entries, 0.0, term, |a, b| a + b)
-}
-
-/// An operation whose order of evaluation does not matter.
-pub trait Monoid<T: Number>: 'static {
-    const IDENTITY: T;
-
-    fn join(a: T, b: T) -> T;
-
-    /// The join of at least one entry.
-    #[inline(always)]
-    fn over(entries: &[T]) -> T {
-        entries.iter().copied().fold(Self::IDENTITY, Self::join)
-    }
-}
-
-macro_rules! monoids {
-    ($($name:ident $identity:ident $join:path $(, $better:path)?;)*) => {$(
-        pub struct $name;
-
-        impl<T: Number> Monoid<T> for $name {
-            const IDENTITY: T = T::$identity;
-
-            #[inline(always)]
-            fn join(a: T, b: T) -> T {
-                $join(a, b)
-            }
-
-            $(#[inline(always)]
-            fn over(entries: &[T]) -> T {
-                extreme(entries, i64::$identity, $better)
-            })?
-        }
-    )*};
-}
-
-monoids! {
-    Plus ZERO Number::plus;
-    Times ONE Number::times;
-    Least HIGHEST number::min, Ord::min;
-    Greatest LOWEST number::max, Ord::max;
-}
-
-/// Compares floats as integers of the same order, because the compiler vectorises only an integer
-/// minimum or maximum.
-#[inline(always)]
-fn extreme<T: Number>(entries: &[T], worst: i64, better: impl Fn(i64, i64) -> i64) -> T {
-    let flip = |bits: i64| if T::DTYPE.is_float() { bits ^ (bits >> 63 & i64::MAX) } else { bits };
-    let (mut best, mut any_nan) = (worst, 0);
-    for &x in entries {
-        best = better(best, flip(bytemuck::cast(x)));
-        any_nan |= -i64::from(is_nan(x));
-    }
-    // All ones is a NaN.
-    bytemuck::cast(flip(best) | any_nan)
-}
-
-/// Minima and maxima, and the sums and products of integers.
-pub struct Exact<T, M>(PhantomData<fn() -> (T, M)>);
-
-impl<T: Number, M: Monoid<T>> Fold for Exact<T, M> {
-    type Entry = T;
-    type State = T;
-    type Output = T;
-    const EMPTY: T = M::IDENTITY;
-    const SHORT: usize = 24;
-
-    #[inline(always)]
-    fn push(state: T, x: T, _: usize) -> T {
-        M::join(state, x)
-    }
-
-    #[inline(always)]
-    fn run(entries: &[T]) -> T {
-        M::over(entries)
-    }
-
-    #[inline(always)]
-    fn merge(a: T, b: T) -> T {
-        M::join(a, b)
-    }
-
-    #[inline(always)]
-    fn finish(state: T, _: usize) -> T {
-        state
-    }
-}
-
-/// Where the least or greatest entry first is. The state is that entry and its position.
-pub struct Position<T, M>(PhantomData<fn() -> (T, M)>);
-
-#[inline(always)]
-fn same<T: Number>(a: T, b: T) -> bool {
-    (a == b) | is_nan(a) & is_nan(b)
-}
-
-impl<T: Number, M: Monoid<T>> Fold for Position<T, M> {
-    type Entry = T;
-    type State = [T; 2];
-    type Output = i64;
-    const EMPTY: [T; 2] = [M::IDENTITY, T::HIGHEST];
-    const SHORT: usize = 32;
-
-    #[inline(always)]
-    fn push(state: [T; 2], x: T, position: usize) -> [T; 2] {
-        Self::merge(state, [x, T::from_int(position as i64)])
-    }
-
-    #[inline(always)]
-    fn run(entries: &[T]) -> [T; 2] {
-        let best = M::over(entries);
-        let mut first = u32::MAX;
-        for (index, &x) in entries.iter().enumerate() {
-            first = first.min(if same(x, best) { index as u32 } else { u32::MAX });
-        }
-        [best, T::from_int(first.into())]
-    }
-
-    #[inline(always)]
-    fn merge([a, a_at]: [T; 2], [b, b_at]: [T; 2]) -> [T; 2] {
-        let best = M::join(a, b);
-        let candidate = |x, at| if same(x, best) { at } else { T::HIGHEST };
-        let (a_at, b_at) = (candidate(a, a_at), candidate(b, b_at));
-        [best, if a_at < b_at { a_at } else { b_at }]
-    }
-
-    #[inline(always)]
-    fn finish([_, position]: [T; 2], _: usize) -> i64 {
-        position.cast()
-    }
-
-    #[inline(always)]
-    fn relocate([best, position]: [T; 2], to: impl Fn(usize) -> usize) -> [T; 2] {
-        [best, T::from_int(to(position.cast::<i64>() as usize) as i64)]
-    }
 }
 
 /// A sum or a mean. The state is the rounded sum, and what its roundings lost.
@@ -268,7 +112,7 @@ impl Fold for Product {
     type State = [f64; 2];
     type Output = f64;
     const EMPTY: [f64; 2] = [1.0, 0.0];
-    const SHORT: usize = 32;
+    const SHORT: usize = 24;
 
     #[inline(always)]
     fn push(state: [f64; 2], x: f64, _: usize) -> [f64; 2] {
@@ -373,7 +217,7 @@ impl Fold for Norm {
     type State = [f64; 3];
     type Output = f64;
     const EMPTY: [f64; 3] = [0.0; 3];
-    const SHORT: usize = 8;
+    const SHORT: usize = 12;
 
     #[inline(always)]
     fn push(state: [f64; 3], x: f64, _: usize) -> [f64; 3] {
@@ -416,7 +260,7 @@ impl Fold for LogSumExp {
     type State = [f64; 2];
     type Output = f64;
     const EMPTY: [f64; 2] = [f64::NEG_INFINITY, 0.0];
-    const SHORT: usize = 64;
+    const SHORT: usize = 32;
 
     #[inline(always)]
     fn push(state: [f64; 2], x: f64, _: usize) -> [f64; 2] {
