@@ -88,6 +88,8 @@ fn every_aggregate_over_every_type_layout_and_axis() {
             let rounded = if axis == Axis::Whole { DType::widened } else { |dtype| dtype };
             let result = rounded(op.result(dtype).unwrap());
             let tolerance = if result == F64 { 1e-9 } else { 1e-6 };
+            // A product taken in order can stick at a subnormal number in place of reaching 0.
+            let negligible = if op == Prod { f64::MIN_POSITIVE } else { 1e-12 };
             let want = Vec::from_iter(
                 lines[axis as usize].iter().map(|line| convert(plainly(op, line), result)),
             );
@@ -95,7 +97,7 @@ fn every_aggregate_over_every_type_layout_and_axis() {
                 assert_eq!(got.len(), want.len(), "{case:?}");
                 for (&got, &want) in got.iter().zip(&want) {
                     let near = close(float(got), float(want), tolerance)
-                        || op != Prod && (float(got) - float(want)).abs() < 1e-12;
+                        || (float(got) - float(want)).abs() < negligible;
                     let fine = got == want || got.dtype() == F64 && result.is_float() && near;
                     assert!(fine, "{case:?}: {got:?}, not {want:?}");
                 }
