@@ -3,6 +3,7 @@
 use super::Call;
 use super::Rule::Direct;
 use crate::emit::{Builder, Checked, Ty, Val};
+use crate::ir::Size;
 use crate::value::{DType, Matrix};
 
 table! {
@@ -50,7 +51,7 @@ fn entries(b: &mut Builder, call: &Call) -> Checked<Val> {
 fn scalar(b: &mut Builder, call: &Call, dtype: DType) -> Checked<Val> {
     let val = b.present(&call["x"])?;
     let wanted = format!("a number for `{}`", call.name);
-    let is_larger = |size: &crate::ir::Size| size.constant().is_some_and(|size| size != 1);
+    let is_larger = |size: &Size| size.constant().is_some_and(|size| size != 1);
     let help = match &val.ty {
         Ty::Str(_) => {
             "mx does not read numbers from strings; `arg(\"k\", 3)` reads an argument as \

@@ -2,6 +2,7 @@
 
 use super::Call;
 use super::Rule::Direct;
+use super::operands::matrix;
 use crate::emit::{Builder, Checked, Group, Ty, Val};
 use crate::ir::{FileOption, Id, Op, Size};
 use std::sync::Arc;
@@ -44,8 +45,7 @@ impl Operands {
         self.args.push(val.id());
     }
 
-    /// Adds those of the call's options that all three functions spell alike. `header` is what
-    /// that name means to this one.
+    /// Adds the call's named options. `header` is what that name means to this function.
     fn add_named(&mut self, b: &mut Builder, call: &Call, header: FileOption) -> Checked<()> {
         use FileOption::*;
         let options = [
@@ -141,7 +141,9 @@ fn load(b: &mut Builder, call: &Call) -> Checked<Val> {
     operands.add_named(b, call, FileOption::Header)?;
     let picked = operands.options.iter().filter(|option| **option == FileOption::Column).count();
     let mut has_list = false;
-    call.get("columns").inspect(|val| val.ty.walk(&mut |ty| has_list |= matches!(ty, Ty::List(_))));
+    if let Some(columns) = call.get("columns") {
+        columns.ty.walk(&mut |ty| has_list |= matches!(ty, Ty::List(_)));
+    }
     let cols = if picked == 0 || has_list { Size::UNKNOWN } else { (picked as i64).into() };
     let ty = Ty::matrix(dtype, [Size::UNKNOWN, cols]);
     let matrix = b.emit(Op::Load(operands.options.into()), &operands.args, ty);
@@ -160,7 +162,7 @@ fn save(b: &mut Builder, call: &Call) -> Checked<Val> {
         let error = b.type_error(path, "a path for `save`");
         return b.fail(error.help(format!("the path comes first: `{swapped}`")));
     }
-    let (path, matrix) = (b.to_str(path)?, super::operands::matrix(b, call, "x")?);
+    let (path, matrix) = (b.to_str(path)?, matrix(b, call, "x")?);
     let mut operands = Operands::new(&[&path, &matrix]);
     operands.add_named(b, call, FileOption::Name)?;
     Ok(b.emit_effect(Op::Save(operands.options.into()), &operands.args))

@@ -1,7 +1,7 @@
 //! Calls that are written as NumPy or MATLAB would have them, and how mx spells each.
 
-use crate::diagnostic::{Code, Diagnostic};
-use crate::emit::{Argument, Builder, Checked, Group, Parameter, Ty, Val};
+use crate::diagnostic::{Code, Diagnostic, counted};
+use crate::emit::{Argument, Builder, Checked, Group, Parameter, Ty, Val, Written};
 use crate::value::Scalar;
 
 /// Other libraries' names for a parameter, by its name here.
@@ -74,6 +74,12 @@ impl Attempt<'_, '_> {
 
     fn quote(&self, val: &Val) -> String {
         self.b.quote(val.span)
+    }
+
+    /// In parentheses, unless it can be an operand as it stands.
+    fn grouped(&self, val: &Val) -> String {
+        let text = self.quote(val);
+        if val.written == Written::Compound { format!("({text})") } else { text }
     }
 
     /// Offers the call with `val` replaced.
@@ -175,12 +181,13 @@ impl Attempt<'_, '_> {
             ("min" | "max", [a, b, c, ..]) => {
                 ("one or two values", format!("nest the calls: `{name}({name}({a}, {b}), {c})`"))
             }
-            ("round", [x, digits]) => (
-                "one value, and rounds to whole numbers",
-                format!(
-                    "write `round(({x}) * 10^{digits}) / 10^{digits}`, or format it: `f\"{{x:.2f}}\"`"
-                ),
-            ),
+            ("round", [_, _]) => {
+                let [x, digits] = [0, 1].map(|index| self.grouped(self.positional[index]));
+                let scaled = format!("round({x} * 10^{digits}) / 10^{digits}");
+                let help =
+                    format!("write `{scaled}`; an f-string such as `{{x:.2f}}` rounds for show");
+                ("one value, and rounds to whole numbers", help)
+            }
             ("log", [x, base]) => ("one value", format!("write `log({x}) / log({base})`")),
             ("atan", [y, x]) => ("one value", format!("write `atan2({y}, {x})`")),
             ("diff", [x, _, ..]) => (
@@ -194,7 +201,7 @@ impl Attempt<'_, '_> {
         };
         let error = Diagnostic::error(Code::Habit, format!("`{name}` takes {takes}"));
         let span = self.positional.first()?.span.to(self.positional.last()?.span);
-        let count = crate::diagnostic::counted(texts.len(), "argument");
+        let count = counted(texts.len(), "argument");
         Some(error.label(span, count).help(help))
     }
 
@@ -214,6 +221,7 @@ impl Attempt<'_, '_> {
                 "omitnan" => (Some("skipnan=true"), named("skipnan=true")),
                 _ => (None, "leave it out".into()),
             },
+            (Ty::Bool(_), _) => (None, format!("`mx doc {}` lists their names", self.name)),
             (Ty::Matrix(_) | Ty::Float(_), _) | (_, Some(_)) => {
                 (None, "to take several values together, join them: `[a, b]`".into())
             }

@@ -6,7 +6,7 @@ use super::operands::{float_dtype, matrix, namesake, reduce, routine, square};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::emit::{Absent, Builder, Checked, Group, Mat, Test, Ty, Val, common_dtype};
 use crate::ir::{Routine, Size};
-use crate::ops::{AggregateOp, Axis, BinaryOp};
+use crate::ops::{AggregateOp, Axis, BinaryOp, UnaryOp};
 use crate::value::DType;
 use std::sync::Arc;
 
@@ -149,7 +149,7 @@ fn is_lower(b: &mut Builder, matrix: &Mat) -> Checked<Val> {
         let (k, ty) = (b.int(k), Ty::matrix(DType::Bool, matrix.shape()));
         let triangle = routine(b, side, &[&nonzero, &k], ty);
         let used = reduce(b, AggregateOp::Any, &triangle, Axis::Whole)?;
-        b.unary(crate::ops::UnaryOp::Not, &used)
+        b.unary(UnaryOp::Not, &used)
     };
     let (lower, upper) = (is_empty(Routine::Triu, 1)?, is_empty(Routine::Tril, -1)?);
     let triangular = b.binary(BinaryOp::Or, &lower, &upper)?;

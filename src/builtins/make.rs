@@ -129,8 +129,11 @@ fn linspace(b: &mut Builder, call: &Call) -> Checked<Val> {
     let step = b.binary(Div, &width, &gaps)?;
     let offsets = b.binary(Mul, &k, &step)?;
     let entries = b.binary(Add, &start, &offsets)?;
-    let is_last = b.binary(Eq, &k, &gaps)?;
-    b.select(&is_last, &end, &entries)
+    let zero = b.int(0);
+    [(zero, start), (gaps, end)].iter().try_fold(entries, |entries, (position, exact)| {
+        let is_there = b.binary(Eq, &k, position)?;
+        b.select(&is_there, exact, &entries)
+    })
 }
 
 fn random(b: &mut Builder, call: &Call, distribution: Routine) -> Checked<Val> {

@@ -95,9 +95,8 @@ fn dot(b: &mut Builder, call: &Call) -> Checked<Val> {
     if operands.iter().any(|operand| operand.ty.is_container()) {
         return container_dot(b, &operands);
     }
-    let [x, y] = operands.map(|operand| b.quote(operand.span));
-    let help = format!("the matrix product is `{x} @ {y}`; over all entries, `sum({x} * {y})`");
-    let (x, y) = (vector(b, call, "a", &help)?, vector(b, call, "b", &help)?);
+    let help = "the matrix product is `A @ B`, and the sum over all entries `sum(A * B)`";
+    let (x, y) = (vector(b, call, "a", help)?, vector(b, call, "b", help)?);
     b.require(vec![Test::equal(&x.len, &y.len)], |m| {
         let (left, right) = (m.operand(&x.matrix), m.operand(&y.matrix));
         m.blame(&x.matrix, x.axis);

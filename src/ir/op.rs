@@ -28,7 +28,8 @@ pub enum Op {
     Select,
     /// `x -> x` in the result's type. A float scalar that an int cannot hold fails.
     Cast,
-    /// `matrix -> scalar or matrix`. The checker rules out an empty `Min`, `Max` or `Arg…`.
+    /// `matrix -> scalar or matrix`. An empty float `Max` is `-inf`; the checker rules out any
+    /// other empty `Min`, `Max` or `Arg…`.
     Aggregate(AggregateOp, Axis),
     /// `target, value -> target` or `target, value, region… -> target`. The value is a scalar,
     /// or a matrix of the target's element type and the region's shape.

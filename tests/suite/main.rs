@@ -11,4 +11,5 @@ mod layers;
 mod limits;
 mod messages;
 mod planted;
+mod builtins;
 mod support;
