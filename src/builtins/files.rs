@@ -26,7 +26,7 @@ table! {
     /// The sorted labels of a text file's column, given by name or position, as a list of strings.
     /// A label's place in it is its code under `text="codes"`. The options are those of `load`.
     "levels(path, column, *, header?, skip?, sep?, decimal?, na?)" => Direct(levels),
-        "save(\"t.csv\", [2; 1; 2], header=\"group\")\nlevels(\"t.csv\", \"group\")";
+        "levels(\"iris.csv\", \"species\")";
 }
 
 /// A file instruction's options, and its operands so far.

@@ -5,6 +5,7 @@ use crate::support::{Folder, output, run};
 const PAGE: &str = include_str!("../../docs/builtins.md");
 /// Written by `builtin_values.py`, which describes the format.
 const VALUES: &str = include_str!("../reference/builtin_values.txt");
+const FLOWERS: &str = "petal,species\n1.4,setosa\n6.0,virginica\n";
 const MODES: [&[&str]; 2] = [&[], &["--no-opt"]];
 
 /// `zero` is an int that the checker does not know, and `hide` makes it forget every size but 1.
@@ -19,7 +20,7 @@ fn every_example_runs_and_shows_something() {
     let examples: Vec<_> = PAGE.split("```mx\n").skip(1).collect();
     assert_eq!(examples.len(), PAGE.matches("\n### ").count());
     for example in examples.iter().filter_map(|text| text.split("```").next()) {
-        let outcome = run(example, &[]);
+        let outcome = Folder::new().with("iris.csv", FLOWERS).mx(&["-e", example]);
         assert_eq!((outcome.status, &*outcome.stderr), (Some(0), ""), "{example}");
         assert!(!outcome.stdout.is_empty() || example.starts_with("assert"), "{example}");
     }
