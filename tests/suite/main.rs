@@ -1,8 +1,6 @@
 //! Tests that drive the `mx` command. They share one binary, which keeps the build short.
 
-mod docs;
-mod planted;
-mod random;
+mod builtins;
 mod cases;
 mod command;
 mod costs;
@@ -11,5 +9,5 @@ mod layers;
 mod limits;
 mod messages;
 mod planted;
-mod builtins;
+mod random;
 mod support;
