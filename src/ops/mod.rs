@@ -14,4 +14,3 @@ mod tests;
 pub(crate) use names::named_enum;
 pub use names::{AggregateOp, Axis, BinaryOp, UnaryOp, UpdateOp};
 pub use range::range_count;
-pub use scalar::ScalarError;

@@ -1,4 +1,4 @@
-use super::scalar::{binary, cast, unary};
+use super::scalar::{ScalarError, binary, cast, unary};
 use super::*;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::value::DType;
