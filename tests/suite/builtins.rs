@@ -227,7 +227,7 @@ fn a_bad_argument_is_refused_before_the_run() {
         ("dot(A, A')", "`A @ B`"),
         ("dot(v, [1, 2])", "one length"),
         ("pick(A, v)", "2 rows"),
-        ("solve(eye(3), v')", "drop the transpose"),
+        ("solve(eye(3), v')", "`solve(eye(3), v)`"),
         ("unflatten(v, (A, 1.0))", "length 7"),
         ("at(v, v)", "only inside"),
         ("int(\"3\")", "strings"),
