@@ -138,10 +138,8 @@ impl<'e> Splitter<'e> {
         let seeds: Vec<_> = results.iter().map(with_adjoint).collect();
         let given = params.iter().zip(&key.has_total).filter(|pair| *pair.1);
         let totals: Vec<_> = given.map(|pair| with_adjoint(pair.0)).collect();
-        let mut backward =
-            Sweep::new(self, active, key.masked).reverse(forward, &totals, &seeds, &params);
-        backward.params = seeds.iter().chain(&totals).map(|(_, adjoint)| adjoint.id).collect();
-        backward
+        let adjoints: Vec<_> = seeds.iter().chain(&totals).map(|pair| pair.1).collect();
+        Sweep::new(self, active, key.masked).reverse(forward, &adjoints, &totals, &seeds, &params)
     }
 
     fn pack(&self, forward: &mut Block, values: &[Val], backward: &mut Block, stand_ins: &[Val]) {

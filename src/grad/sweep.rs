@@ -36,6 +36,7 @@ impl<'a, 'e> Sweep<'a, 'e> {
     pub fn reverse(
         &mut self,
         forward: &mut Block,
+        params: &[Val],
         totals: &Adjoints<'e>,
         seeds: &Adjoints<'e>,
         wanted: &[Id],
@@ -43,7 +44,7 @@ impl<'a, 'e> Sweep<'a, 'e> {
         let emitter = self.emitter;
         let (site, ahead) = (emitter.site.borrow().clone(), emitter.ahead.take());
         let mut reversed = Vec::new();
-        let backward = emitter.block(&[], || {
+        let backward = emitter.block(params, || {
             self.totals.extend(totals.iter().copied());
             seeds.iter().for_each(|&(id, seed)| self.add(id, seed));
             while let Some(mut instruction) = forward.instructions.pop() {
@@ -143,7 +144,7 @@ impl<'a, 'e> Sweep<'a, 'e> {
             let forward = &mut branch.blocks[side];
             let yielded = forward.results.iter().zip(seeds);
             let seeds: Vec<_> = yielded.filter_map(|(&id, &seed)| Some((id, seed?))).collect();
-            let mut backward = self.reverse(forward, &totals, &seeds, &inputs);
+            let mut backward = self.reverse(forward, &[], &totals, &seeds, &inputs);
             tape::export(emitter, branch, side, &mut backward);
             backward
         });
@@ -168,8 +169,7 @@ impl<'a, 'e> Sweep<'a, 'e> {
         let (seeds, totals) = carried.split_at(slots.len());
         let wanted: Vec<_> =
             slots.iter().map(|&k| body.params[1 + k]).chain(inputs.iter().copied()).collect();
-        let mut backward = self.reverse(body, totals, seeds, &wanted);
-        backward.params = ids(&params);
+        let backward = self.reverse(body, &params, totals, seeds, &wanted);
 
         let results = tape::replay(emitter, repeat, backward, &initial);
         self.totals.extend(inputs.into_iter().zip(results[slots.len()..].iter().copied()));

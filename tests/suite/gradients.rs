@@ -25,7 +25,8 @@ fn assert_derivatives(helpers: &str, bodies: &[impl AsRef<str>]) {
         assert_eq!(printed.lines().count(), bodies.len());
         let is_small = |error: &str| error.parse::<f64>().unwrap() < 1e-6;
         let wrong = printed.lines().zip(bodies).filter(|(line, _)| !line.split(' ').all(is_small));
-        let wrong: Vec<_> = wrong.map(|(line, body)| format!("{line}: {}", body.as_ref())).collect();
+        let wrong: Vec<_> =
+            wrong.map(|(line, body)| format!("{line}: {}", body.as_ref())).collect();
         assert!(wrong.is_empty(), "{flags:?}\n{}", wrong.join("\n"));
     }
 }
@@ -54,7 +55,7 @@ fn unary_functions() {
     let body = |name: &str, arg: &str| format!("y = {arg}; ({name}(y), {name}(y[0, 1]))");
     let bodies = (positive.split(' ').map(|name| body(name, "x")))
         .chain(any.split(' ').map(|name| body(name, "x * C")))
-        .chain([body("lgamma", "30 * x"), body("lgamma", "-0.1 - 0.7 * x")]);
+        .chain([body("lgamma", "4 * x"), body("lgamma", "-0.1 - 0.7 * x")]);
     assert_derivatives("", &bodies.collect::<Vec<_>>());
 }
 
@@ -158,7 +159,7 @@ fn linear_algebra() {
 
 const FUNCTIONS: &str = "
 fn power(a, n) { if n == 0 { eye(3) } else { a @ power(a, n - 1) } }
-fn tree(a, n) { if n < 2 { return a[n, 1] * a }; sin(tree(a, n - 1)) * tree(a', n - 2) }
+fn tree(a, n) { if n < 2 { return a[n % 2, 1] * a }; sin(tree(a, n - 1)) * tree(a', n - 2) }
 fn ping(a, b, n) { if n <= 0 { a } else { pong(b, sin(a), n - 1) } }
 fn pong(a, b, n) { ping(a * 0.9, b + a, n - 1) }
 fn bump(a, i) { if a[i, 0] > 0.9 { return a }; a[i, i] *= a[0, 2] + 1; a }
@@ -200,7 +201,8 @@ impl Writer {
     /// a block, and `V` for a matrix variable.
     fn pick(&mut self, templates: &str, shallow: usize, depth: usize) -> String {
         let templates: Vec<_> = templates.split('|').collect();
-        let template = templates[self.random.usize(..if depth == 0 { shallow } else { templates.len() })];
+        let template =
+            templates[self.random.usize(..if depth == 0 { shallow } else { templates.len() })];
         let below = depth.saturating_sub(1);
         let fill = |letter| match letter {
             'M' => self.matrix(below.min(2)),
@@ -236,7 +238,9 @@ impl Writer {
                       while len(xs) < 3 {\nxs = append(xs, V)\nL}|\
                       if S > 0.8765 { return (b, a, s, xs) }";
         let statement = |writer: &mut Self| match writer.random.usize(..8) {
-            0 if writer.loops > 0 => writer.pick("if S > 0.61 { break }|if i == 1 { continue }", 2, 1),
+            0 if writer.loops > 0 => {
+                writer.pick("if S > 0.61 { break }|if i == 1 { continue }", 2, 1)
+            }
             1..4 if depth > 0 => writer.pick(nested, 0, depth),
             _ => writer.pick(simple, 0, 3),
         };

@@ -8,6 +8,7 @@ mod docs;
 mod layers;
 mod limits;
 mod messages;
+mod gradients;
 mod planted;
 mod random;
 mod support;
