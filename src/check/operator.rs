@@ -127,13 +127,14 @@ impl Checker<'_> {
         let condition = self.b.to_condition(&left)?;
         let (fork, before, snapshot) =
             (self.fork(condition.id()), self.scope.path.clone(), self.b.frame.snapshot());
-        let mut elementwise = false;
+        let (mut elementwise, mut is_matrix) = (false, left.mat().is_some());
         let evaluated = self.arm(Block::default(), Entry::Conditional, |checker| {
             let right = checker
                 .expr(&link.operand)
                 .and_then(|right| checker.b.present(&right))
                 .and_then(|right| {
                     elementwise = !right.ty.is_single();
+ is_matrix |= right.mat().is_some();
                     let result = checker.infix(link, &left, &right)?;
                     if elementwise { Ok(result) } else { checker.b.to_bool(&right) }
                 });
@@ -147,7 +148,7 @@ impl Checker<'_> {
             // The right side never runs, so its mistakes are none.
             self.b.frame.restore(&snapshot);
             self.scope.path = before;
-            return Ok(condition);
+            return self.single(&condition, is_matrix);
         }
         if elementwise || failed {
             self.resume(evaluated);
@@ -160,6 +161,11 @@ impl Checker<'_> {
         });
         self.merge(fork, if settles { [skipped, evaluated] } else { [evaluated, skipped] });
         self.split_off_exits();
-        self.take_value()
+        let result = self.take_value()?;
+        self.single(&result, is_matrix)
+    }
+
+    fn single(&mut self, scalar: &Val, as_matrix: bool) -> Checked<Val> {
+        if as_matrix { Ok(self.b.to_matrix(scalar)?.val) } else { Ok(scalar.clone()) }
     }
 }

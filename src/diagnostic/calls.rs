@@ -17,6 +17,8 @@ impl Diagnostic {
     pub fn in_calls(mut self, calls: &[CallSite], sources: &Sources) -> Self {
         let in_library = |span: Span| sources.is_library(span.source);
         let mut calls: Vec<_> = calls.iter().filter(|call| !in_library(call.span)).collect();
+        // A derivative's call of its function is located at the script's call of the derivative.
+        calls.dedup_by(|outer, inner| outer.span == inner.span && outer.function != inner.function);
         if self.span.is_some_and(in_library) && !calls.is_empty() {
             let call = calls.remove(0);
             let (inside, outside): (Vec<_>, _) =

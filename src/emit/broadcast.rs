@@ -132,9 +132,9 @@ impl Builder<'_> {
             m.blame(row, 0);
             m.hint_transpose(vec![Test::equal(&column.rows, &row.cols)], row);
             let (name, size) = (m.quote(row), format!("{}, {}", m.size(&column.rows), m.size(&row.cols)));
-            let transpose = if binary { "write the row as a transposed column, as in `x - y'`, or " } else { "" };
+            let transpose = if binary { ", or make the row from a column on the spot, with `'`" } else { "" };
             m.error(Code::ColumnWithRow, format!("`{operator}` of a column ({column_shape}) and a row ({row_shape}) is nearly always a forgotten transpose"))
-                .help(format!("to combine every pair, {transpose}use `broadcast({name}, {size})`"))
+                .help(format!("to combine every pair instead, use `broadcast({name}, {size})`{transpose}"))
         })
     }
 }

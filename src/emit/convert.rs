@@ -210,13 +210,7 @@ impl Builder<'_> {
         size.constant().map_or_else(|| self.not_constant(val, what), Ok)
     }
 
-    pub fn constant_bool(&mut self, val: &Val, what: &str) -> Checked<bool> {
-        if let Ty::Bool(Some(value)) = self.to_bool(val)?.ty {
-            Ok(value)
-        } else {
-            self.not_constant(val, what)
-        }
-    }
+    
 
     pub fn constant_str(&mut self, val: &Val, what: &str) -> Checked<Name> {
         if let Ty::Str(Some(text)) = self.to_str(val)?.ty {

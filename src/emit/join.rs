@@ -116,7 +116,8 @@ impl Builder<'_> {
         }
         let mut shape = [Size::from(0), Size::from(0)];
         shape[axis] = blocks.iter().fold(0.into(), |total: Size, block| &total + block.size(axis));
-        shape[across] = self.best_known(firm.iter().map(|block| block.size(across)));
+        let all_agree = blocks.iter().all(|block| block.size(across) == first.size(across));
+        shape[across] = self.best_known(firm.iter().chain(all_agree.then_some(&first)).map(|block| block.size(across)));
         let routine = [Routine::JoinRows, Routine::JoinCols][axis];
         let (ty, args) = (
             Ty::matrix(blocks[0].dtype, shape),

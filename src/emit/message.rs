@@ -45,8 +45,10 @@ impl Report {
     }
 
     pub(super) fn repeats(&self, other: &Report) -> bool {
-        (self.diagnostic.code, self.diagnostic.span)
-            == (other.diagnostic.code, other.diagnostic.span)
+        let (a, b) = (&self.diagnostic, &other.diagnostic);
+        // A name that is missing is one mistake, however often it is read.
+        let about_a_name = matches!(a.code, Code::UnknownName | Code::Unset | Code::GlobalWrite);
+        a.code == b.code && (a.span == b.span || about_a_name && a.message == b.message)
     }
 }
 
@@ -272,7 +274,7 @@ impl<'a> Builder<'a> {
             let text = match (&sizes[..], files.get(&span)) {
                 _ if self.sources.is_library(span.source) => continue,
                 ([], Some(file)) => format!("sizes are read from {file} here"),
-                (_, None) if underlined.iter().any(|label| label.contains(span)) => continue,
+                (_, None) if underlined.iter().any(|label| label.contains(span) || span.contains(*label)) => continue,
                 ([size], file) => {
                     format!("the size {size} comes from {}", file.map_or("here", |file| file))
                 }

@@ -99,7 +99,7 @@ impl Hash for Closure {
 
 impl Closure {
     pub fn name(&self) -> Name {
-        self.definition.name.as_ref().map_or_else(|| "fn".into(), |ident| ident.name.clone())
+        self.definition.name.as_ref().map_or_else(|| "fn(…)".into(), |ident| ident.name.clone())
     }
 }
 
@@ -166,8 +166,8 @@ impl Ty {
 
     /// Whether it is `[]`, which has no element type of its own.
     pub fn is_nothing(&self) -> bool {
-        self.as_matrix()
-            .is_some_and(|matrix| matrix.shape.iter().all(|size| size.constant() == Some(0)))
+        let is_literal = |matrix: &&MatrixTy| matrix.whole.is_some() && matrix.dtype == DType::F64;
+        self.as_matrix().filter(is_literal).is_some_and(|matrix| matrix.shape.iter().all(|size| size.constant() == Some(0)))
     }
 
     pub fn is_container(&self) -> bool {
