@@ -25,6 +25,8 @@ mod linalg;
 mod make;
 mod manual;
 mod operands;
+#[cfg(test)]
+mod reference;
 mod script;
 mod select;
 mod shape;
@@ -32,7 +34,6 @@ mod signature;
 mod vectors;
 
 pub use foreign::foreign_spelling;
-pub use manual::reference;
 
 use crate::emit::{Builder, Checked, Derived, Val};
 

@@ -2,9 +2,9 @@
 
 use super::Checker;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::emit::{Checked, Group, MatrixTy, Test, Ty, Val};
+use crate::emit::{Checked, Entry, Group, MatrixTy, Test, Ty, Val};
 use crate::ir::Size;
-use crate::syntax::ast::{Annotation, AnnotationKind, Expr, ExprKind, Ident, Name};
+use crate::syntax::ast::{Annotation, AnnotationKind, Expr, ExprKind, Ident, Name, Param};
 use crate::value::DType;
 
 /// What an annotation stands on.
@@ -33,6 +33,61 @@ impl Checker<'_> {
         value: Checked<Val>,
     ) -> Checked<Val> {
         self.annotate(Subject::Variable(&ident.name), annotation, value)
+    }
+
+    /// A default of `none` makes the annotation speak only of the values that are given.
+    pub(super) fn annotate_parameter(
+        &mut self,
+        param: &Param,
+        annotation: &Annotation,
+        value: Checked<Val>,
+    ) -> Checked<Val> {
+        let subject = Subject::Parameter(&param.name.name);
+        let allows_none =
+            param.default.as_ref().is_some_and(|default| matches!(default.kind, ExprKind::None));
+        match (&value, value.as_ref().ok().and_then(Val::optional)) {
+            (Ok(val), _) if allows_none && val.ty == Ty::NONE => value,
+            (Ok(val), Some((flag, inner))) if allows_none => {
+                let flag = Val::new(Ty::Bool(None), &[flag], val.span);
+                self.branch(Ok(flag), Entry::Conditional, &mut |checker, present| {
+                    let val = if present {
+                        checker.annotate(subject, annotation, Ok(inner.clone()))
+                    } else {
+                        Ok(checker.b.leafless(Ty::NONE))
+                    };
+                    checker.set_value(val);
+                });
+                self.take_value()
+            }
+            _ => self.annotate(subject, annotation, value),
+        }
+    }
+
+    /// A parameter that has the name of an earlier parameter's size must be that size.
+    pub(super) fn agree_with_size(&mut self, param: &Ident, value: Checked<Val>) -> Checked<Val> {
+        let Some(size) = self
+            .own(&self.var(&param.name))
+            .filter(|binding| binding.bound_by.is_some())
+            .map(|binding| binding.val.clone())
+        else {
+            return value;
+        };
+        if self.generic {
+            return Ok(size);
+        }
+        let (given, named) = (self.b.to_size(&value?)?, self.b.to_size(&size)?);
+        self.b.require(vec![Test::equal(&given, &named)], |m| {
+            let (given, named) = (m.size(&given), m.size(&named));
+            let message = format!(
+                "the argument `{}` is {given}, but the size of that name is {named}",
+                param.name
+            );
+            m.error(Code::Annotation, message)
+                .at(param.span)
+                .label(param.span, given)
+                .label(size.span, named)
+        })?;
+        Ok(size)
     }
 
     /// The value with what the annotation says of it. After a failure its size names still exist.
@@ -134,15 +189,19 @@ impl Checker<'_> {
             (0..2)
                 .filter(|&axis| !wanted[axis].same(matrix.size(axis)))
                 .for_each(|axis| drop(m.blame(&matrix, axis)));
-            if !matches!(subject, Subject::Parameter(_)) {
-                m.hint_transpose(
-                    Test::same_shape(&[matrix.cols.clone(), matrix.rows.clone()], &wanted),
-                    &matrix,
-                );
+            let transposed_fits =
+                Test::same_shape(&[matrix.cols.clone(), matrix.rows.clone()], &wanted);
+            match subject {
+                Subject::Parameter(_) => m.hint(
+                    transposed_fits,
+                    "its transpose fits: add a `'` in the call".into(),
+                    None,
+                ),
+                _ => m.hint_transpose(transposed_fits, &matrix),
             }
             m.error(
                 Code::Annotation,
-                format!("{} is declared {declared}, but it is {found}", subject.describe()),
+                format!("{} must be {declared}, but it is {found}", subject.describe()),
             )
             .label(annotation.span, declared)
         })?;
@@ -154,17 +213,24 @@ impl Checker<'_> {
 
     /// The int that a size's name already has in this scope, so that it is checked and not bound.
     pub(super) fn bound_size(&mut self, subject: Subject, name: &Name) -> Option<Val> {
-        let binding = self.own(&self.var(name))?;
-        let ty = binding.val.optional().map_or(binding.val.ty.clone(), |(_, inner)| inner.ty);
-        let rebinds = matches!(subject, Subject::Variable(variable) if binding.bound_by.as_ref() == Some(variable));
-        let captured = matches!(subject, Subject::Parameter(_))
-            && self
-                .scope
-                .function
-                .iter()
-                .flat_map(|function| &function.captured)
-                .any(|(_, val)| val.ids == binding.val.ids);
-        (matches!(ty, Ty::Int(_) | Ty::Error) && !rebinds && !captured).then(|| binding.val.clone())
+        let var = self.var(name);
+        let (val, bound_by) = match self.own(&var) {
+            Some(binding) => (binding.val.clone(), binding.bound_by.clone()),
+            None => (self.global(&var).filter(|_| matches!(subject, Subject::Result))?, None),
+        };
+        let captured = self
+            .scope
+            .function
+            .iter()
+            .flat_map(|function| &function.captured)
+            .any(|(own, captured)| own == name && captured.ids == val.ids);
+        let binds_anew = match subject {
+            Subject::Variable(variable) => captured || bound_by.as_ref() == Some(variable),
+            Subject::Parameter(_) => captured && bound_by.is_none(),
+            Subject::Result => false,
+        };
+        let ty = val.optional().map_or(val.ty.clone(), |(_, inner)| inner.ty);
+        (matches!(ty, Ty::Int(_) | Ty::Error) && !binds_anew).then_some(val)
     }
 
     pub(super) fn bind_size(&mut self, subject: Subject, name: &Name, expr: &Expr, size: &Size) {

@@ -56,7 +56,7 @@ impl Checker<'_> {
             return otherwise.into_iter().for_each(|block| body(self, block));
         };
         let condition = self.condition(condition);
-        self.branch(condition, &mut |checker, taken| {
+        self.branch(condition, Entry::Conditional, &mut |checker, taken| {
             if taken {
                 body(checker, block)
             } else {
@@ -108,14 +108,15 @@ impl Checker<'_> {
         let condition = self
             .expr(expr)
             .and_then(|val| self.at(expr.span, |checker| checker.b.to_condition(&val)));
-        self.recover(condition.clone().map(drop));
+        self.recover(&condition);
         condition
     }
 
-    /// Checks each side that the condition may choose.
+    /// Checks each side that the condition may choose. `entry` is that of the first.
     pub(super) fn branch(
         &mut self,
         condition: Checked<Val>,
+        entry: Entry,
         side: &mut dyn FnMut(&mut Self, bool),
     ) {
         let condition = match condition {
@@ -123,7 +124,8 @@ impl Checker<'_> {
             Ok(Val { ty: Ty::Bool(Some(taken)), .. }) => return side(self, taken),
             Ok(condition) => condition.id(),
             Err(Failed) => {
-                return self.blindly(|checker, condition| checker.branch(Ok(condition), side));
+                return self
+                    .blindly(|checker, condition| checker.branch(Ok(condition), entry, side));
             }
         };
         if self.b.frame.depth() > MAX_BRANCH_DEPTH {
@@ -137,10 +139,12 @@ impl Checker<'_> {
             );
         }
         let (fork, before) = (self.fork(condition), self.scope.path.clone());
-        let yes = self.arm(Block::default(), Entry::Conditional, |checker| side(checker, true));
+        let mut yes = self.arm(Block::default(), entry, |checker| side(checker, true));
         self.scope.path = before;
         if !yes.path.exits.has(Exit::FallThrough) {
-            self.leave(fork, yes, true);
+            if self.leave(fork, yes, true) {
+                self.b.barrier();
+            }
             return side(self, false);
         }
         let no = self.arm(Block::default(), Entry::Conditional, |checker| side(checker, false));
@@ -148,7 +152,11 @@ impl Checker<'_> {
             self.merge(fork, [yes, no]);
             self.split_off_exits();
         } else {
-            self.leave(fork, no, false);
+            let stops = self.leave(fork, no, false);
+            self.b.frame.current().instructions.append(&mut yes.block.instructions);
+            if stops {
+                self.b.barrier();
+            }
             self.resume(yes);
         }
     }
@@ -192,17 +200,19 @@ impl Checker<'_> {
         self.split_off_exits();
     }
 
-    /// Makes what follows the other side of an arm that does not fall through.
-    fn leave(&mut self, fork: Fork, left: Arm, leaves_when: bool) {
-        if left.path.exits == Exits::NONE {
+    /// Makes what follows the other side of an arm that does not fall through. Gives whether
+    /// that arm stops the script, in which case what follows needs no block of its own.
+    fn leave(&mut self, fork: Fork, left: Arm, leaves_when: bool) -> bool {
+        let stops = left.path.exits == Exits::NONE;
+        if stops {
             let mut blocks = vec![Block::default(); 2];
             blocks[usize::from(!leaves_when)] = left.block;
             self.b.emit_nested(Op::If, &[fork.condition], blocks, &[]);
-            self.b.barrier();
         } else {
             self.scope.pending.push(Pending { fork, left, leaves_when });
             self.b.frame.open(Block::default(), Entry::Conditional);
         }
+        stops
     }
 
     /// When the path may have left or not, what follows runs only if it has not.

@@ -10,6 +10,11 @@ impl Checker<'_> {
     pub(super) fn call(&mut self, callee: &Expr, args: &[ast::Argument]) -> Checked<Val> {
         let function = match &callee.kind {
             ExprKind::Name(name) => self.at(callee.span, |checker| checker.callee(name)),
+            ExprKind::Access(base, ast::Access::Field(member))
+                if let Some(module) = self.module_named(base) =>
+            {
+                self.at(callee.span, |checker| checker.member(module, base.span, member, true))
+            }
             _ => self.expr(callee),
         };
         let function =
@@ -21,6 +26,11 @@ impl Checker<'_> {
             return self.literal(rows, Some(*dtype));
         }
         let vals = self.exprs(args.iter().map(|arg| &arg.value));
+        let is_plain = |function: &Val| matches!(function.ty, Ty::Group(Group::Function(Callee::Builtin(name)), _) if name != "assert");
+        // A call that cannot be checked may have tested any size.
+        self.b.frame.tested_all |= self.generic
+            && (function.is_err() || vals.is_err())
+            && !function.as_ref().is_ok_and(is_plain);
         let (function, vals) = (function?, vals?);
         self.refuse_axis_by_position(&function, args, &vals)?;
         let args: Vec<_> = args
@@ -140,7 +150,8 @@ impl Checker<'_> {
         else {
             return Ok(());
         };
-        let (Some(literal @ (0 | 1)), Ty::Matrix(_)) = (value.int_literal(), &matrix.ty) else {
+        let ty = matrix.optional().map_or(matrix.ty.clone(), |(_, inner)| inner.ty);
+        let (Some(literal @ (0 | 1)), Ty::Matrix(_)) = (value.int_literal(), ty) else {
             return Ok(());
         };
         let (text, lane) = (self.b.quote(matrix.span), ["column", "row"][literal as usize]);

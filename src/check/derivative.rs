@@ -179,7 +179,7 @@ impl Checker<'_> {
             }
             self.one_number(&Val { span, ..result })
         });
-        self.recover(result.clone().map(drop));
+        self.recover(&result);
         self.give(result);
     }
 

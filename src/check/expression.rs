@@ -129,7 +129,7 @@ impl Checker<'_> {
 
     fn field_of(&mut self, base: &Expr, field: &Ident) -> Checked<Val> {
         if let Some(module) = self.module_named(base) {
-            return self.member(module, base.span, field);
+            return self.member(module, base.span, field, false);
         }
         if let Some(prefix) = self.foreign_prefix(base) {
             let help = match builtins::find(&field.name) {

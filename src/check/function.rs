@@ -89,7 +89,7 @@ impl Checker<'_> {
             for (module, name, is_local) in usage
                 .mentioned
                 .iter()
-                .map(|name| (module, name, usage.assigned.contains(name)))
+                .map(|name| (module, name, usage.is_local(name)))
                 .chain(members)
             {
                 let var = Var { module, name: name.clone() };
@@ -127,23 +127,15 @@ impl Checker<'_> {
             if let Ok(val) = &val {
                 self.b.name_value(val, &param.name.name);
             }
-            // A default of `none` makes the annotation speak only of the values that are given.
-            let allows_none = param
-                .default
-                .as_ref()
-                .is_some_and(|default| matches!(default.kind, crate::syntax::ast::ExprKind::None));
-            let may_be_none =
-                val.as_ref().is_ok_and(|val| matches!(val.ty, Ty::Absent(_) | Ty::Optional(..)));
-            if let Some(annotation) =
-                param.annotation.as_ref().filter(|_| !(allows_none && may_be_none))
-            {
-                val = self.annotate(Subject::Parameter(&param.name.name), annotation, val);
+            if let Some(annotation) = &param.annotation {
+                val = self.annotate_parameter(param, annotation, val);
             }
+            let val = self.agree_with_size(&param.name, val);
             let bound = self.bind(&param.name, val);
-            if !self.generic {
-                self.recover(bound);
-            }
+            self.recover(&bound);
         }
+        let entry = self.scope.path.clone();
+        self.scope.function.iter_mut().for_each(|function| function.entry = entry.clone());
         let val = self.value_of(&definition.body);
         self.give(val);
     }
@@ -161,7 +153,15 @@ impl Checker<'_> {
         if let Some(annotation) =
             definition.as_ref().and_then(|definition| definition.result.as_ref())
         {
+            let entry = self
+                .scope
+                .function
+                .as_ref()
+                .map(|function| function.entry.clone())
+                .unwrap_or_default();
+            let here = std::mem::replace(&mut self.scope.path, entry);
             value = self.annotate(Subject::Result, annotation, value);
+            self.scope.path = here;
         }
         let val = value.unwrap_or_else(|Failed| self.poison());
         self.scope.path.set(RESULT, Binding::of(val));

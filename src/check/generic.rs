@@ -6,24 +6,28 @@ use super::specialize::Input;
 use crate::diagnostic::Code;
 use crate::emit::{Checked, Closure, Failed, SymbolKind, Ty, Val};
 use crate::ir::{Size, Type};
-use crate::syntax::ast::{Annotation, AnnotationKind, ExprKind, Param};
+use crate::syntax::ast::{Annotation, AnnotationKind, ExprKind, Name, Param};
 use crate::value::DType;
 
 impl Checker<'_> {
     /// What has no annotation is unknown, and an element type is only assumed; so only mistakes in
     /// shapes and names count.
-    pub(super) fn check_without_call(&mut self, closure: &Closure) {
+    pub(super) fn check_without_call(&mut self, closure: &Closure, captures: &[Name]) {
         let globals = self.reachable_variables(closure);
-        let globals: Vec<_> =
-            globals.iter().map(|var| (Input::Global(var.clone()), self.poison())).collect();
+        let inputs = globals
+            .iter()
+            .cloned()
+            .map(Input::Global)
+            .chain(captures.iter().cloned().map(Input::Captured));
+        let inputs: Vec<_> = inputs.map(|input| (input, self.poison())).collect();
         self.generic = true;
-        let (frame, ()) = self.in_function(Some(closure), &globals, |checker| {
+        let (frame, ()) = self.in_function(Some(closure), &inputs, |checker| {
             checker.function_body(closure, &mut |checker, param| checker.any_argument(param));
         });
         self.generic = false;
         let counts = |code: Code| match code {
             Code::UnknownName | Code::Habit => !self.interactive,
-            Code::Arguments | Code::GlobalWrite => true,
+            Code::Arguments | Code::GlobalWrite | Code::WillFail => true,
             _ => code.is_about_shapes(),
         };
         let reports: Vec<_> =
@@ -32,16 +36,10 @@ impl Checker<'_> {
     }
 
     fn any_argument(&mut self, param: &Param) -> Checked<Val> {
-        let ty = match (&param.annotation, &param.default) {
-            (Some(annotation), _) => {
-                self.any_type(Subject::Parameter(&param.name.name), annotation)?
-            }
-            (None, Some(default)) => Some(self.expr(default)?.ty.without_constants())
-                .filter(Ty::is_scalar)
-                .ok_or(Failed)?,
-            (None, None) => return Err(Failed),
-        };
+        let annotation = param.annotation.as_ref().ok_or(Failed)?;
+        let ty = self.any_type(Subject::Parameter(&param.name.name), annotation)?;
         let ids = self.b.new_values(ty.leaves());
+        self.b.note_inputs(&ids, &[]);
         Ok(self.at(param.name.span, |checker| checker.b.instantiate(&ty, &ids, SymbolKind::Size)))
     }
 

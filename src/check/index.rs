@@ -116,6 +116,11 @@ impl Checker<'_> {
         let help = format!(
             "a matrix takes two indices: `{name}[{text}, :]` chooses rows, and `{name}[:, {text}]` columns"
         );
+        let help = if text == ":" {
+            format!("`flatten({name})` lists every entry, and `{name}[:, :]` is the whole matrix")
+        } else {
+            help
+        };
         let vector = self.b.to_vector(matrix, "a single index", Some(&help))?;
         let pick = self.pick(matrix, vector.axis, index, val.as_ref())?;
         let mut picks = [Pick::One(0.into()), Pick::One(0.into())];
@@ -184,7 +189,7 @@ impl Checker<'_> {
             self.check_position(matrix, axis, &position, expr.span, from_end.then_some(&written))?;
             return Ok(Pick::One(position));
         };
-        let listed = if listed.ty.is_nothing() { self.b.to_column(&listed) } else { listed };
+
         let vector = self.b.to_vector(&listed, "an index", None)?;
         if listed.dtype == DType::Bool {
             self.b.require(vec![Test::equal(&vector.len, size)], |m| {
@@ -199,7 +204,7 @@ impl Checker<'_> {
             })?;
             return Ok(Pick::Listed(self.b.select_by_mask(&listed, None)));
         }
-        self.positions(matrix, axis, &listed, from_end).map(Pick::Listed)
+        self.positions(matrix, axis, &vector.matrix, from_end).map(Pick::Listed)
     }
 
     fn positions(
@@ -304,27 +309,35 @@ impl Checker<'_> {
                 .help(help)
             })?;
         }
+        let from_end =
+            [start, end].map(|bound| bound.is_some_and(|bound| bound.negated().is_some()));
         let Bounds { start, end, .. } = &bounds;
-        self.b.require_early(
-            vec![
-                Test::at_most(0, start.clone()),
-                Test::at_most(end.clone(), size.clone()),
-                Test::at_most(0, end.clone()),
-                Test::at_most(start.clone(), size.clone()),
-            ],
-            |m| {
-                let (shape, count) = (m.operand(matrix), m.blame(matrix, axis));
-                let slice = format!("{}:{}", m.size(start), m.size(end));
-                let note =
-                    "a slice is never cut short to fit; it starts at 0 and leaves out its end";
-                m.error(
-                    Code::OutOfRange,
-                    format!("the slice {slice} is out of range: this {shape} matrix has {count}"),
-                )
-                .label(span, slice)
-                .note(note)
-            },
-        )?;
+        let tests = [start, end]
+            .into_iter()
+            .flat_map(|bound| {
+                [Test::at_most(0, bound.clone()), Test::at_most(bound.clone(), size.clone())]
+            })
+            .collect();
+        let write = |m: &mut crate::emit::Message| {
+            let (shape, count) = (m.operand(matrix), m.blame(matrix, axis));
+            let written = [0, 1].map(|side| {
+                m.size(&if from_end[side] {
+                    [start, end][side] - size
+                } else {
+                    [start, end][side].clone()
+                })
+            });
+            let slice = written.join(":");
+            let note = "a slice is never cut short to fit; it starts at 0 and leaves out its end";
+            let message =
+                format!("the slice {slice} is out of range: this {shape} matrix has {count}");
+            m.error(Code::OutOfRange, message).label(span, slice).note(note)
+        };
+        if from_end.contains(&true) {
+            self.b.require(tests, write)?
+        } else {
+            self.b.require_early(tests, write)?
+        }
         self.b.require_early(vec![Test::at_most(start.clone(), end.clone())], |m| {
             m.operand(matrix);
             let slice = format!("{}:{}", m.size(start), m.size(end));

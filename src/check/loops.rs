@@ -4,15 +4,16 @@ use super::Checker;
 use super::branch::Arm;
 use super::scope::{Binding, Exit, Exits, Path, RESULT, Slot, VALUE, same_binding};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::emit::{Checked, Entry, Failed, Group, SymbolKind, Test, Ty, Val};
+use crate::emit::{Checked, Entry, Failed, Group, Requirement, SymbolKind, Test, Ty, Val};
 use crate::ir::{Block, Id, Op, Size, Type};
 use crate::ops::BinaryOp;
 use crate::syntax::ast::{self, Expr, Ident, Iteration};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-const MAX_PASSES: usize = 40;
+/// A pass may widen only one variable, so each that is carried allows one more than this.
+const MAX_PASSES: usize = 20;
 /// Loops nested deeper start from what they carried last time, or passes would multiply.
-const FRESH_DEPTH: usize = 3;
+const FRESH_DEPTH: usize = 5;
 
 struct Turns {
     /// Start, end and step.
@@ -41,7 +42,7 @@ impl Checker<'_> {
         let turns = Turns { counted: false, ..Turns::up_to(i64::MAX.into()) };
         self.repeat(turns, body.span, &mut |checker, _| {
             let condition = checker.condition(condition);
-            checker.branch(condition, &mut |checker, holds| {
+            checker.branch(condition, Entry::While, &mut |checker, holds| {
                 if holds {
                     checker.run(body)
                 } else {
@@ -59,7 +60,7 @@ impl Checker<'_> {
     ) -> Checked<()> {
         let turn = |checker: &mut Self, item: Checked<Val>| {
             let bound = checker.bind_all(names, item);
-            checker.recover(bound);
+            checker.recover(&bound);
             checker.run(body);
         };
         let outcome = match over {
@@ -152,6 +153,7 @@ impl Checker<'_> {
         for item in items {
             if self.flows() {
                 let before_turn = self.scope.pending.len();
+                self.scope.carried.clear();
                 turn(self, Ok(item));
                 self.land(Exit::Continue, before_turn);
             }
@@ -186,16 +188,23 @@ impl Checker<'_> {
         self.scope.path.set(VALUE, None);
         let (before, snapshot) = (self.scope.path.clone(), self.b.frame.snapshot());
         let mut carried = BTreeMap::new();
+        if self.scope.loop_depth == 0 {
+            self.scope.first_in_loops = Some(self.b.next_id());
+        }
+        let outside = self.scope.first_in_loops.unwrap_or(Id(0));
         if self.scope.loop_depth >= FRESH_DEPTH {
             for (slot, ty) in self.scope.carried.remove(&body_span).unwrap_or_default() {
-                self.widen(&mut carried, &before, slot, (&ty.forget_from(Id(0)), body_span));
+                self.widen(&mut carried, &before, slot, (&ty.forget_from(outside), body_span));
             }
         }
-        for _ in 0..MAX_PASSES {
+        let mut passes = 0;
+        while passes < MAX_PASSES + carried.len() {
+            passes += 1;
             self.b.frame.restore(&snapshot);
             self.scope.path = before.clone();
             let first = self.b.next_id();
             let (head, body) = self.pass(&turns, &carried, turn);
+            let requirements = self.b.take_head_requirements();
             let mut settled = true;
             for slot in head
                 .differences(&body.path)
@@ -216,6 +225,10 @@ impl Checker<'_> {
             }
             if settled || self.within_budget().is_err() {
                 self.scope.carried.insert(body_span, carried.clone());
+                let completes = turns.counted
+                    && body.path.exits.without(Exit::Continue) == Exits::only(Exit::FallThrough)
+                    && self.b.frame.barrier < Some(first);
+                self.foresee(&requirements, &turns, (first, &head, &before), completes);
                 return self.finish_loop(&turns, &carried, before, &head, body);
             }
         }
@@ -225,6 +238,42 @@ impl Checker<'_> {
                 .help("a list holds any number of items of one type: `xs = append(xs, x)`"),
         );
         self.b.frame.stopped = true;
+    }
+
+    /// Tries what the body requires on the first turn, and on the last if the loop `completes`.
+    /// The index is the first value of the body, whose variables start as they were `before`.
+    fn foresee(
+        &mut self,
+        requirements: &[Requirement],
+        turns: &Turns,
+        (index, head, before): (Id, &Path, &Path),
+        completes: bool,
+    ) {
+        let (Entry::IfPositive(count), [start, _, step]) = (turns.entry(), &turns.range) else {
+            return;
+        };
+        let mut first_turn = HashMap::from([(index, start.clone())]);
+        for slot in head.differences(before) {
+            if let (Some(head), Some(before)) =
+                (self.scope.binding(head, slot), self.scope.binding(before, slot))
+            {
+                pair_sizes(&head.val, &before.val, &mut first_turn);
+            }
+        }
+        let sign = Size::from(step.constant().map_or(0, i64::signum));
+        let steps = (&count - &1.into()).floor_div(&(step * &sign));
+        let last = start + &(&steps * step);
+        let outer = |id: Id| if id < index { id.into() } else { Size::UNKNOWN };
+        for requirement in requirements {
+            self.b.foresee(requirement, "first", &count, &|id| {
+                first_turn.get(&id).cloned().unwrap_or_else(|| outer(id))
+            });
+            if completes {
+                self.b.foresee(requirement, "last", &count, &|id| {
+                    if id == index { last.clone() } else { outer(id) }
+                });
+            }
+        }
     }
 
     /// Makes a carried variable's type hold `end` too. Gives whether that changed anything.
@@ -267,8 +316,13 @@ impl Checker<'_> {
             }
             for ((&slot, ty), ids) in carried.iter().zip(&leaves) {
                 let val = checker.b.instantiate(ty, ids, SymbolKind::Merged);
-                checker.carry(slot, val, &checker.scope.path.clone());
+                let earlier = checker.scope.path.clone();
+                let initial =
+                    checker.scope.binding(&earlier, slot).map(|binding| binding.val.ids.clone());
+                checker.b.note_inputs(ids, &initial.unwrap_or_default());
+                checker.carry(slot, val, &earlier);
             }
+            checker.b.head_checkpoint();
             head = checker.scope.path.clone();
             turn(checker, index);
         });
@@ -348,5 +402,21 @@ impl Checker<'_> {
             exits.fold(Exits::NONE, |all, (_, exit)| all.union(Exits::only(exit)));
         self.b.frame.stopped |= self.scope.path.exits == Exits::NONE;
         self.split_off_exits();
+    }
+}
+
+/// Records what each symbol of a variable at a loop's head is on the first turn.
+fn pair_sizes(head: &Val, before: &Val, pairs: &mut HashMap<Id, Size>) {
+    let sizes = |val: &Val| match &val.ty {
+        Ty::Int(size) => vec![size.clone()],
+        other => other.as_matrix().map_or(Vec::new(), |matrix| matrix.shape.to_vec()),
+    };
+    for (own, first) in
+        sizes(head).into_iter().zip(sizes(before)).filter(|(own, first)| own != first)
+    {
+        pairs.extend(own.as_symbol().map(|id| (id, first)));
+    }
+    for (name, field) in head.fields() {
+        before.field(&name).iter().for_each(|first| pair_sizes(&field, first, pairs));
     }
 }

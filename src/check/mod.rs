@@ -24,7 +24,7 @@ pub use environment::{Modules, Stored, Var, Variables};
 pub use module::standard_modules;
 
 use crate::diagnostic::{Code, Diagnostic, SourceId, Sources, Span, closest};
-use crate::emit::{Builder, ModuleId, ScriptArguments, Ty};
+use crate::emit::{Builder, Closure, ModuleId, ScriptArguments, Ty};
 use crate::ir::{self, Program};
 use crate::syntax::ast::Name;
 use scope::Scope;
@@ -75,6 +75,8 @@ struct Checker<'a> {
     importing: Vec<PathBuf>,
     /// Whether a function is being checked without a call, against its annotations alone.
     generic: bool,
+    /// The anonymous and nested functions met so far, with the names that they capture.
+    inner_functions: BTreeMap<Span, (Closure, Vec<Name>)>,
     shapes: BTreeMap<Span, String>,
 }
 
@@ -93,6 +95,7 @@ pub fn check(input: Input, sources: &mut Sources) -> (Option<Lowered>, Vec<Diagn
         imported: HashMap::new(),
         importing: input.path.and_then(|path| path.canonicalize().ok()).into_iter().collect(),
         generic: false,
+        inner_functions: BTreeMap::new(),
         shapes: BTreeMap::new(),
     };
     checker.b.span = Span::new(input.source, 0, 0);
@@ -110,7 +113,9 @@ impl Checker<'_> {
         if diagnostics.iter().any(|found| found.is_error() && found.code != Code::Internal) {
             diagnostics.retain(|found| found.code != Code::Internal);
         }
-        diagnostics.sort_by_key(|found| found.span);
+        // An error says all that there is to say about its place.
+        diagnostics.sort_by_key(|found| (found.span, !found.is_error()));
+        diagnostics.dedup_by(|later, earlier| later.span == earlier.span && !later.is_error());
         if !diagnostics.iter().any(Diagnostic::is_error) {
             diagnostics.extend(self.unknown_arguments());
         }

@@ -36,7 +36,15 @@ impl Checker<'_> {
         module.directory = path.and_then(Path::parent).map(Path::to_path_buf).unwrap_or_default();
         self.top_level_statements(&file);
         if !self.b.sources.is_library(source) {
-            closures.iter().for_each(|closure| self.check_without_call(closure));
+            closures.iter().for_each(|closure| self.check_without_call(closure, &[]));
+            let is_annotated = |closure: &Closure| {
+                closure.definition.params.iter().any(|param| param.annotation.is_some())
+            };
+            for (span, (closure, captures)) in self.inner_functions.clone() {
+                if span.source == source && is_annotated(&closure) {
+                    self.check_without_call(&closure, &captures);
+                }
+            }
         }
         true
     }
@@ -91,7 +99,11 @@ impl Checker<'_> {
             Ok(module) => drop(
                 self.modules.get_mut(self.scope.module).imports.insert(name.name.clone(), module),
             ),
-            Err(Failed) => self.set(&name.name, self.poison(), None),
+            Err(Failed) => {
+                Arc::make_mut(&mut self.modules.get_mut(self.scope.module).assigned)
+                    .insert(name.name.clone());
+                self.set(&name.name, self.poison(), None);
+            }
         }
         self.reachable.clear();
         imported.map(drop)

@@ -28,7 +28,7 @@ impl Checker<'_> {
 
     fn is_local(&self, name: &Name) -> bool {
         let closure = self.scope.function.as_ref().and_then(|function| function.closure.as_ref());
-        closure.is_some_and(|(_, usage)| usage.assigned.contains(name))
+        closure.is_some_and(|(_, usage)| usage.is_local(name))
     }
 
     /// The variable of this name that is visible here, unchecked.
@@ -163,6 +163,11 @@ impl Checker<'_> {
                 }
             }
         }
+        if self.scope.function.is_some() || definition.name.is_none() {
+            self.inner_functions
+                .entry(definition.span)
+                .or_insert_with(|| (closure.clone(), captures.keys().cloned().collect()));
+        }
         Val::group(
             Group::Function(Callee::User(closure)),
             captures.into_iter().collect(),
@@ -184,13 +189,27 @@ impl Checker<'_> {
     pub(super) fn module_named(&mut self, expr: &Expr) -> Option<ModuleId> {
         let ExprKind::Name(name) = &expr.kind else { return None };
         let module = *self.modules.get(self.scope.module).imports.get(name)?;
-        let has_fields =
-            |val: Val| matches!(val.ty, Ty::Group(Group::Record, _) | Ty::Optional(..));
+        let has_fields = |val: Val| {
+            matches!(
+                val.optional().map_or(val.ty, |(_, inner)| inner.ty),
+                Ty::Group(Group::Record, _)
+            )
+        };
         (!self.variable(name).is_some_and(has_fields)).then_some(module)
     }
 
-    pub(super) fn member(&mut self, module: ModuleId, base: Span, member: &Ident) -> Checked<Val> {
-        if let Some(val) = self.global(&Var { module, name: member.name.clone() }) {
+    pub(super) fn member(
+        &mut self,
+        module: ModuleId,
+        base: Span,
+        member: &Ident,
+        called: bool,
+    ) -> Checked<Val> {
+        let is_skipped = called && self.modules.get(module).functions.contains_key(&member.name);
+        if let Some(val) = self
+            .global(&Var { module, name: member.name.clone() })
+            .filter(|val| !is_skipped || val.ty.is_function())
+        {
             return self.read(val);
         }
         let module = self.modules.get(module);
@@ -239,7 +258,7 @@ impl Checker<'_> {
                 .label(span, "read before this function has set its own")
                 .note(format!("this function assigns `{name}`, which makes a local of that name"))
                 .help(format!("pass `{name}` in as an argument and return the new value, or give the local another name"))
-        } else if self.is_local(name) || top_level {
+        } else if (self.is_local(name) || top_level) && !module.imports.contains_key(name) {
             let note = if self.is_local(name) || self.scope.function.is_none() {
                 "it is assigned only later, or where this run does not go"
             } else {
@@ -251,7 +270,7 @@ impl Checker<'_> {
         } else if module.imports.contains_key(name) {
             Diagnostic::error(Code::Type, format!("`{name}` is a module, not a value"))
                 .label(span, "a module")
-                .help(format!("name one of its members: `{name}.…`"))
+                .help(format!("name one of its members, as in `{name}.…`; only the module itself can change them"))
         } else {
             let noun = if called { "function" } else { "name" };
             let error = Diagnostic::error(Code::UnknownName, format!("unknown {noun} `{name}`"))

@@ -1,7 +1,7 @@
 //! Prefix and infix operators.
 
 use super::Checker;
-use super::scope::VALUE;
+
 use crate::diagnostic::{Code, Diagnostic};
 use crate::emit::{Checked, Entry, Failed, Ty, Val, Written};
 use crate::ir::Block;
@@ -90,6 +90,7 @@ impl Checker<'_> {
     }
 
     fn power(&mut self, link: &Link, base: &Val, exponent: &Val) -> Checked<Val> {
+        let base = &self.b.present(base)?;
         let may_be_square =
             base.mat().is_some_and(|matrix| !matrix.rows.is_one() && !matrix.cols.is_one());
         if may_be_square && link.operand.negated().and_then(Expr::int_literal) == Some(1) {
@@ -134,23 +135,19 @@ impl Checker<'_> {
                 .and_then(|right| checker.b.present(&right))
                 .and_then(|right| {
                     elementwise = !right.ty.is_single();
- is_matrix |= right.mat().is_some();
+                    is_matrix |= right.mat().is_some();
                     let result = checker.infix(link, &left, &right)?;
                     if elementwise { Ok(result) } else { checker.b.to_bool(&right) }
                 });
             checker.set_value(right);
         });
-        let failed = self
-            .scope
-            .binding(&evaluated.path, VALUE)
-            .is_some_and(|binding| binding.val.ty == Ty::Error);
-        if condition.ty.constant().is_some() && (!elementwise || failed) {
+        if condition.ty.constant().is_some() && !elementwise {
             // The right side never runs, so its mistakes are none.
             self.b.frame.restore(&snapshot);
             self.scope.path = before;
             return self.single(&condition, is_matrix);
         }
-        if elementwise || failed {
+        if elementwise {
             self.resume(evaluated);
             return self.take_value();
         }

@@ -127,6 +127,8 @@ pub struct Scope {
     /// The branches that have left, and that the rest of their block is the `else` of.
     pub pending: Vec<Pending>,
     pub loop_depth: usize,
+    /// The first value made inside the outermost loop.
+    pub first_in_loops: Option<Id>,
     /// What each deeply nested loop carried when it was last checked.
     pub carried: HashMap<Span, BTreeMap<Slot, Ty>>,
     /// How many reports there were when a condition first had no value.
@@ -143,6 +145,8 @@ pub struct Function {
     pub closure: Option<(Closure, Rc<Usage>)>,
     pub captured: Vec<(Name, Val)>,
     pub globals: HashMap<Var, Val>,
+    /// Its variables once the parameters are bound, which is what its result annotation sees.
+    pub entry: Path,
 }
 
 impl Scope {

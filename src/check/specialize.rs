@@ -3,15 +3,16 @@
 //! The symbols in the arguments' sizes become int parameters, and those born inside become int
 //! results. A summary tells each caller what the copy gives, reports and requires.
 
+use super::branch::Arm;
 use super::scope::{self, RESULT, Scope};
 use super::{Checker, Var};
 use crate::diagnostic::{CallSite, Code, Diagnostic, Span};
 use crate::emit::{
-    Binding, Checked, Closure, Derived, Failed, Frame, MatrixTy, Report, Requirement, Symbol,
-    SymbolKind, Ty, Val,
+    Binding, Checked, Closure, Derived, Failed, Frame, Group, MatrixTy, Report, Requirement,
+    Symbol, SymbolKind, Ty, Val,
 };
 use crate::ir::{self, FunctionId, Id, Ids, Op, Size, Type};
-use crate::syntax::ast::Name;
+use crate::syntax::ast::{Name, Param};
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
@@ -45,6 +46,26 @@ struct Key {
     symbols: Vec<Symbol>,
 }
 
+impl Key {
+    /// Whether both call one function, and hand it the same functions to call.
+    fn repeats(&self, other: &Key) -> bool {
+        let callees = |key: &Key| {
+            let mut found = Vec::new();
+            key.inputs.iter().for_each(|(_, ty)| {
+                ty.walk(&mut |ty| {
+                    if let Ty::Group(Group::Function(callee), _) = ty {
+                        found.push(callee.clone())
+                    }
+                })
+            });
+            found
+        };
+        matches!(self.target, Target::User(_))
+            && self.target == other.target
+            && callees(self) == callees(other)
+    }
+}
+
 #[derive(Clone, Default)]
 struct Summary {
     function: usize,
@@ -69,7 +90,7 @@ pub struct Specializations {
     summaries: HashMap<Key, Rc<Summary>>,
     copies: HashMap<Target, usize>,
     /// The functions being checked, outermost first, each with what it assumes so far.
-    open: Vec<(Target, BTreeSet<usize>)>,
+    open: Vec<(Rc<Key>, BTreeSet<usize>)>,
 }
 
 /// A call that is ready to be emitted.
@@ -98,8 +119,7 @@ impl Checker<'_> {
         self.within_budget()?;
         let (mut key, mut sizes) = self.key(&target, &inputs, false);
         let table = &self.specializations;
-        let recursive =
-            matches!(target, Target::User(_)) && table.open.iter().any(|(open, _)| *open == target);
+        let recursive = table.open.iter().any(|(open, _)| open.repeats(&key));
         if recursive
             || !table.summaries.contains_key(&key) && table.copies.get(&target) >= Some(&MAX_COPIES)
         {
@@ -149,6 +169,7 @@ impl Checker<'_> {
                 || matches!(input, Input::Parameter(name) | Input::Argument(Some(name)) if &**name == "axis");
             let ty = val.ty.map(&mut |ty| match ty {
                 Ty::Int(size) if keeps_constants && size.constant().is_some() => ty.clone(),
+                _ if ty.is_nothing() => ty.clone(),
                 Ty::Int(size) => Ty::Int(abstracted(size, SymbolKind::Int)),
                 Ty::Matrix(matrix) => {
                     // A size of 1 decides what broadcasts, so it is never generalised.
@@ -219,7 +240,6 @@ impl Checker<'_> {
             function,
             symbols,
             params,
-            may_stop: true,
             has_effects: true,
             assumes: [function].into(),
             ..Summary::default()
@@ -227,8 +247,13 @@ impl Checker<'_> {
         let first = self.b.next_id();
         for _ in 0..MAX_PASSES {
             self.specializations.summaries.insert(key.clone(), Rc::new(assumed.clone()));
-            let (mut summary, mut body, result) = self.check_copy(&key.target, &inputs, &assumed);
+            let (mut summary, mut body, result) = self.check_copy(&key, &inputs, &assumed);
             let recursive = summary.assumes.remove(&function);
+            if recursive && summary.may_stop && !assumed.may_stop {
+                assumed.may_stop = true;
+                self.forget_copies_assuming(function);
+                continue;
+            }
             if let Some(result) = result.as_ref().filter(|_| recursive) {
                 let ty = result.ty.forget_from(first);
                 let met =
@@ -271,14 +296,16 @@ impl Checker<'_> {
     }
 
     fn finish_summary(&mut self, key: Key, summary: Summary, recursive: bool) -> Rc<Summary> {
-        let assuming = self
-            .specializations
-            .summaries
-            .values_mut()
-            .filter(|other| other.assumes.contains(&summary.function));
-        for other in assuming.take(if recursive { usize::MAX } else { 0 }).map(Rc::make_mut) {
-            other.assumes.remove(&summary.function);
-            other.assumes.extend(&summary.assumes);
+        if recursive {
+            let assuming = self
+                .specializations
+                .summaries
+                .values_mut()
+                .filter(|other| other.assumes.contains(&summary.function));
+            for other in assuming.map(Rc::make_mut) {
+                other.assumes.remove(&summary.function);
+                other.assumes.extend(&summary.assumes);
+            }
         }
         let summary = Rc::new(summary);
         self.specializations.summaries.insert(key, summary.clone());
@@ -297,27 +324,31 @@ impl Checker<'_> {
 
     fn check_copy(
         &mut self,
-        target: &Target,
+        key: &Key,
         inputs: &[(Input, Val)],
         assumed: &Summary,
     ) -> (Summary, ir::Block, Option<Val>) {
-        self.specializations.open.push((target.clone(), BTreeSet::new()));
-        let closure = if let Target::User(closure) = target { Some(closure) } else { None };
+        self.specializations.open.push((Rc::new(key.clone()), BTreeSet::new()));
+        let closure = if let Target::User(closure) = &key.target { Some(closure) } else { None };
+        let mut argument = |checker: &mut Self, param: &Param| {
+            let wanted = Input::Parameter(param.name.name.clone());
+            match inputs.iter().find(|(input, _)| *input == wanted) {
+                Some((_, val)) => Ok(Val { span: param.name.span, ..val.clone() }),
+                None => checker.expr(param.default.as_ref().ok_or(Failed)?),
+            }
+        };
         let (frame, (body, result, requirements)) = self.in_function(closure, inputs, |checker| {
-            match target {
-                Target::User(closure) => checker.function_body(closure, &mut |checker, param| {
-                    match inputs.iter().find(|(input, _)| matches!(input, Input::Parameter(name) if *name == param.name.name)) {
-                        Some((_, val)) => Ok(Val { span: param.name.span, ..val.clone() }),
-                        None => checker.expr(param.default.as_ref().ok_or(Failed)?),
-                    }
-                }),
+            match &key.target {
+                Target::User(closure) => checker.function_body(closure, &mut argument),
                 Target::Objective(kind, _) => checker.objective(*kind, inputs),
             }
             checker.rejoin(0);
-            let arm = checker.close_arm();
-            let result = checker.scope.binding(&arm.path, RESULT).filter(|_| arm.path.needs(RESULT)).cloned();
-            let result = result.map(|result| checker.agreed(&result.val, "this function returns").unwrap_or_else(|Failed| checker.poison()));
-            (arm.block, result, checker.b.take_entry_requirements())
+            let Arm { block, path } = checker.close_arm();
+            let result =
+                checker.scope.binding(&path, RESULT).filter(|_| path.needs(RESULT)).cloned();
+            let result = result.map(|result| checker.agreed(&result.val, "this function returns"));
+            let result = result.map(|result| result.unwrap_or_else(|Failed| checker.poison()));
+            (block, result, checker.b.take_head_requirements())
         });
         let summary = Summary {
             born: Vec::new(),
@@ -355,6 +386,7 @@ impl Checker<'_> {
             closure: closure.map(|closure| (closure.clone(), self.usage(&closure.definition))),
             captured: Vec::new(),
             globals: HashMap::new(),
+            entry: Default::default(),
         };
         for (input, val) in inputs {
             match input {
@@ -373,7 +405,7 @@ impl Checker<'_> {
         );
         let (outer_scope, outer_frame) =
             (std::mem::replace(&mut self.scope, scope), std::mem::take(&mut self.b.frame));
-        self.b.entry_checkpoint();
+        self.b.head_checkpoint();
         captured.into_iter().for_each(|(name, val)| self.set(&name, val, None));
         let result = self.at(closure.map_or(self.b.span, |closure| closure.definition.span), check);
         if let Some(reports) = self.scope.blind_from.filter(|_| self.generic) {
@@ -407,11 +439,10 @@ impl Checker<'_> {
         summary.tested.iter().filter_map(|&id| argument(id)).for_each(|id| self.b.note_test(id));
         self.b.frame.tested_all |= summary.tested_all;
         self.b.frame.effects += usize::from(summary.has_effects);
-        if summary.may_stop {
-            self.b.barrier();
-        }
+
         let Some(result) = &summary.result else {
             self.b.emit_raw(op, args, extra.to_vec());
+            self.b.barrier();
             self.b.frame.stopped = true;
             return Err(Failed);
         };
@@ -433,6 +464,9 @@ impl Checker<'_> {
         ));
         self.b.adopt(&summary.born, &born);
         let val = self.b.instantiate(&ty, &leaves, SymbolKind::Merged);
+        if summary.may_stop {
+            self.b.barrier();
+        }
         met.into_iter().collect::<Checked<()>>()?;
         if val.ty == Ty::Error { Err(Failed) } else { Ok((val, extra)) }
     }

@@ -16,7 +16,7 @@ impl Checker<'_> {
             match &statement.kind {
                 StatementKind::Expr(expr) if !matches!(expr.kind, ExprKind::If(..)) => {
                     let shown = self.at(expr.span, |checker| checker.show(expr));
-                    self.recover(shown);
+                    self.recover(&shown);
                 }
                 _ => self.statement(statement),
             }
@@ -71,7 +71,7 @@ impl Checker<'_> {
             _ if !self.flows() => Err(Failed),
             Some((expr, _)) => {
                 let val = self.expr(expr);
-                self.recover(val.clone().map(drop));
+                self.recover(&val);
                 val
             }
             None => Ok(Val::new(
@@ -87,7 +87,7 @@ impl Checker<'_> {
             checker.within_budget()?;
             checker.statement_kind(&statement.kind)
         });
-        self.at(statement.span, |checker| checker.recover(outcome));
+        self.at(statement.span, |checker| checker.recover(&outcome));
     }
 
     fn statement_kind(&mut self, kind: &StatementKind) -> Checked<()> {
@@ -114,7 +114,7 @@ impl Checker<'_> {
             StatementKind::Return(value) => {
                 let val =
                     value.as_ref().map_or(Ok(self.b.leafless(Ty::NONE)), |value| self.expr(value));
-                self.recover(val.clone().map(drop));
+                self.recover(&val);
                 self.give(val);
             }
             StatementKind::Import { module, span, name } => {
@@ -125,17 +125,16 @@ impl Checker<'_> {
     }
 
     /// Goes on after a statement, which may have failed.
-    pub(super) fn recover(&mut self, outcome: Checked<()>) {
-        if outcome.is_err() && self.flows() {
-            // The statement may have been a test of sizes.
-            self.b.frame.tested_all |= self.generic;
-            if !self.b.frame.reports.iter().any(|report| report.is_error()) {
-                // Shown only if no real error explains the failure.
-                self.b.report(Diagnostic::error(
-                    Code::Internal,
-                    "a bug in mx: this could not be checked",
-                ));
-            }
+    pub(super) fn recover<T>(&mut self, outcome: &Checked<T>) {
+        if outcome.is_err()
+            && self.flows()
+            && !self.b.frame.reports.iter().any(|report| report.is_error())
+        {
+            // Shown only if no real error explains the failure.
+            self.b.report(Diagnostic::error(
+                Code::Internal,
+                "a bug in mx: this could not be checked",
+            ));
         }
     }
 

@@ -13,6 +13,8 @@ pub struct Usage {
     /// Each `a.b`, which may be a module's member.
     pub members: BTreeSet<(Name, Name)>,
     pub assigned: HashSet<Name>,
+    /// Read by a default before any parameter of that name is bound, as in `fn f(rate = rate)`.
+    outer: HashSet<Name>,
     /// The named functions defined in it, outside other functions.
     pub functions: Vec<Arc<Function>>,
     /// The names in `arg("name")`, also in code that this run does not reach.
@@ -36,9 +38,11 @@ struct Walker {
 impl Usage {
     pub fn of_function(function: &Function) -> Usage {
         let mut walker = Walker { in_function: true, ..Walker::default() };
+        let mut outer = HashSet::new();
         for param in &function.params {
             param.annotation.iter().for_each(|annotation| walker.annotation(annotation, true));
             param.default.iter().for_each(|default| walker.expr(default));
+            outer.extend(walker.usage.mentioned.get(&param.name.name).cloned());
         }
         function.result.iter().for_each(|annotation| walker.annotation(annotation, false));
         walker.block(&function.body);
@@ -47,7 +51,13 @@ impl Usage {
             usage.mentioned.remove(&param.name.name);
             usage.assigned.insert(param.name.name.clone());
         }
-        usage
+        usage.mentioned.extend(outer.iter().cloned());
+        Usage { outer, ..usage }
+    }
+
+    /// Whether the name hides any top-level variable throughout the function.
+    pub fn is_local(&self, name: &Name) -> bool {
+        self.assigned.contains(name) && !self.outer.contains(name)
     }
 
     pub fn of_file(file: &Block) -> Usage {

@@ -85,6 +85,15 @@ impl Arguments {
         let is_bare = line.script.code.is_none() && line.script.words.is_empty();
         let command = match line.command {
             None if is_bare => Command::Repl,
+            None if let [first, second, ..] = &line.script.words[..]
+                && !second.contains('=')
+                && let Some(meant) = crate::diagnostic::closest(
+                    first,
+                    Line::command().get_subcommands().map(|named| named.get_name()),
+                ) =>
+            {
+                refuse(format!("there is no subcommand `{first}`; did you mean `{meant}`?"))
+            }
             None => line.script.command(Verb::Run),
             Some(_) if !is_bare => refuse("the script goes after the subcommand".into()),
             Some(Named::Run(script)) => script.command(Verb::Run),

@@ -84,6 +84,7 @@ codes! {
     NearlySingular "W0002" "A nearly singular matrix";
     SvdTranspose "W0003" "The third result of `svd` named as a transpose";
     NestedRows "W0004" "Rows written as nested lists, which join into one row";
+    WillFail "W0005" "A shape or index that will fail in a loop, unless the run ends first";
 }
 
 impl Code {

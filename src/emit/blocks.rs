@@ -11,6 +11,8 @@ const MAX_REPORTS: usize = 50;
 #[derive(Clone, Debug)]
 pub enum Entry {
     Conditional,
+    /// If the condition of a `while` holds.
+    While,
     /// At least once, if this size is positive.
     IfPositive(Size),
 }
@@ -29,7 +31,7 @@ pub(super) struct OpenBlock {
 #[derive(Debug)]
 pub(super) struct Checkpoint {
     pub depth: usize,
-    /// `None` is the function's entry: what moves there is left to each caller.
+    /// `None` is the head of a function or loop: what moves there is left to the code around it.
     pub position: Option<usize>,
     /// Every symbol in scope that is smaller than this is known there.
     pub known_before: Id,
@@ -39,6 +41,8 @@ pub(super) struct Checkpoint {
 pub struct Frame {
     pub(super) blocks: Vec<OpenBlock>,
     pub(super) checkpoints: Vec<Checkpoint>,
+    /// Whether any sizes have become known since the function started.
+    has_checkpoint: bool,
     /// Each with the index of its checkpoint.
     pub(super) hoisted: Vec<(usize, Requirement)>,
     pub reports: Vec<Report>,
@@ -66,6 +70,7 @@ impl Default for Frame {
         let mut frame = Self {
             blocks: Vec::new(),
             checkpoints: Vec::new(),
+            has_checkpoint: false,
             hoisted: Vec::new(),
             reports: Vec::new(),
             barrier: None,
@@ -124,25 +129,27 @@ impl Frame {
 impl Builder<'_> {
     /// Marks that sizes have just become known, so later checks of them are made here.
     pub fn checkpoint(&mut self) {
+        self.frame.has_checkpoint = true;
         let position = Some(self.frame.current().instructions.len());
         let checkpoint =
             Checkpoint { depth: self.frame.depth(), position, known_before: self.next_id() };
         self.frame.checkpoints.push(checkpoint);
     }
 
-    /// Marks a function's entry, once its parameters exist.
-    pub fn entry_checkpoint(&mut self) {
-        self.frame.checkpoints.push(Checkpoint {
-            depth: 1,
-            position: None,
-            known_before: self.next_id(),
-        });
+    /// Marks the head of a function or of a loop's body, once its parameters exist.
+    pub fn head_checkpoint(&mut self) {
+        let checkpoint =
+            Checkpoint { depth: self.frame.depth(), position: None, known_before: self.next_id() };
+        self.frame.checkpoints.push(checkpoint);
     }
 
-    /// Marks that the script may stop here on purpose.
+    /// Marks that the script may have stopped on purpose by now. Checks move up only this far.
     pub fn barrier(&mut self) {
         // A value of its own tells the checkpoints before the barrier from those after it.
         self.frame.barrier = Some(self.program.new_value(crate::ir::Type::Bool));
+        if self.frame.has_checkpoint {
+            self.checkpoint();
+        }
     }
 
     /// Ends the innermost block, and places the checks that moved to its checkpoints.
@@ -167,9 +174,15 @@ impl Builder<'_> {
         self.frame.blocks.pop().expect("each block is closed once").block
     }
 
-    /// What a function that has been closed requires of its parameters' sizes.
-    pub fn take_entry_requirements(&mut self) -> Vec<Requirement> {
-        self.frame.hoisted.drain(..).map(|(_, requirement)| requirement).collect()
+    /// What has moved up to the head of the function or loop that has just been closed.
+    pub fn take_head_requirements(&mut self) -> Vec<Requirement> {
+        self.frame.checkpoints.pop();
+        let head = self.frame.checkpoints.len();
+        self.frame
+            .hoisted
+            .extract_if(.., |(at, _)| *at == head)
+            .map(|(_, requirement)| requirement)
+            .collect()
     }
 
     /// Adds to the end of a closed block.

@@ -179,7 +179,15 @@ fn hint_file(m: &mut Message, matrix: &Mat, shape: &[Size; 2]) {
             when.push(Test::equal(size, &1.into()));
             let name = if matrix.written == Written::Simple { m.quote(matrix) } else { "b".into() };
             let value = if m.is_from_file(size) { "load(…)" } else { "…" };
-            m.hint(when, format!("only a size known to be 1 before the run is repeated; declare it: `{name}: {annotation} = {value}`"), None);
+            let remedy = match m.varies(size) {
+                true => "a loop or branch changes this one".into(),
+                false => format!("declare it: `{name}: {annotation} = {value}`"),
+            };
+            m.hint(
+                when,
+                format!("only a size known to be 1 before the run is repeated; {remedy}"),
+                None,
+            );
         }
     }
 }

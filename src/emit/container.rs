@@ -1,7 +1,8 @@
 //! Going leaf by leaf through containers of one structure.
 
-use super::{Absent, Builder, Checked, Group, Test, Ty, Val};
+use super::{Builder, Checked, Group, Test, Ty, Val};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::ops::BinaryOp;
 
 /// Gets one value from each operand and the state, and gives the new value and the next state.
 type Step<'s, 'a> = dyn FnMut(&mut Builder<'a>, &[Val], Val) -> Checked<(Val, Val)> + 's;
@@ -43,7 +44,17 @@ impl<'a> Builder<'a> {
         if !vals.iter().any(|val| val.ty.is_container()) {
             return step(self, &vals, state);
         }
-        self.scan(&vals, state, &mut step)
+        let containers: Vec<_> = vals.iter().filter(|val| val.ty.is_container()).cloned().collect();
+        if let Some(other) = vals.iter().find(|val| !val.ty.is_container() && !val.ty.is_single()) {
+            return self.structure_error(&containers[0], other);
+        }
+        self.scan(&containers, state, &mut |b, leaves, state| {
+            let mut leaves = leaves.iter();
+            let operand = |val: &Val| {
+                if val.ty.is_container() { leaves.next().cloned() } else { Some(val.clone()) }
+            };
+            step(b, &vals.iter().filter_map(operand).collect::<Vec<_>>(), state)
+        })
     }
 
     fn scan(
@@ -60,31 +71,45 @@ impl<'a> Builder<'a> {
                 step,
             );
         }
-        let Some(model) = vals.iter().find(|val| val.ty.dtype().is_none()) else {
-            return step(self, vals, state);
-        };
-        if let Some(other) =
-            vals.iter().find(|val| !val.ty.is_single() && !same_structure(&model.ty, &val.ty))
-        {
+        let model = &vals[0];
+        if let Some(other) = vals.iter().find(|val| !same_structure(&model.ty, &val.ty)) {
             return self.structure_error(model, other);
         }
         match &model.ty {
             Ty::Group(group @ (Group::Tuple | Group::Record), fields) => {
                 let mut results = Vec::new();
                 for (name, _) in fields.iter() {
-                    let parts: Vec<_> = vals
-                        .iter()
-                        .map(|val| val.field(name).unwrap_or_else(|| val.clone()))
-                        .collect();
+                    let parts: Vec<_> = vals.iter().filter_map(|val| val.field(name)).collect();
                     let result;
                     (result, state) = self.scan(&parts, state, step)?;
                     results.push((name.clone(), result));
                 }
                 Ok((Val::group(group.clone(), results, self.span), state))
             }
-            Ty::List(_) => self.scan_lists(model, vals, state, step),
-            _ => Ok((model.clone(), state)),
+            Ty::List(_) => self.scan_lists(vals, state, step),
+            ty if ty.dtype().is_some() => step(self, vals, state),
+            Ty::Group(Group::Function(_), _) => Ok((model.clone(), state)),
+            _ => {
+                self.require_alike(model, &vals[1..], "only numbers and matrices combine; anything else must be the same on both sides")?;
+                Ok((model.clone(), state))
+            }
         }
+    }
+
+    fn require_alike(&mut self, model: &Val, others: &[Val], note: &str) -> Checked<()> {
+        for other in others {
+            let same = self.equality(BinaryOp::Eq, model, other)?;
+            let error = Diagnostic::error(
+                Code::Structure,
+                "these containers differ in a part that is not a number",
+            );
+            let error = error.label(other.span, self.show(&other.ty)).note(note);
+            if same.ty == Ty::Bool(Some(false)) {
+                return self.fail(error);
+            }
+            self.require_true(&same, &[], error);
+        }
+        Ok(())
     }
 
     fn scan_optional(
@@ -94,15 +119,28 @@ impl<'a> Builder<'a> {
         state: Val,
         step: &mut Step<'_, 'a>,
     ) -> Checked<(Val, Val)> {
+        let none = self.leafless(Ty::NONE);
+        let mut absences = Vec::new();
+        for val in vals {
+            absences.push(self.equality(BinaryOp::Eq, val, &none)?.written_as(val));
+        }
+        self.require_alike(
+            &absences[0],
+            &absences[1..],
+            "a part that is `none` must be so on both sides",
+        )?;
+        if vals.iter().any(|val| val.ty == Ty::NONE) {
+            return Ok((none, state));
+        }
         let both = self.choose(&flag, |b, present| {
+            let inner: Vec<_> = vals
+                .iter()
+                .map(|val| val.optional().map_or(val.clone(), |(_, inner)| inner))
+                .collect();
             let (result, state) = if present {
-                let inner = |val: &Val| {
-                    if val.optional().is_some() { b.present(val) } else { Ok(val.clone()) }
-                };
-                let vals = vals.iter().map(inner).collect::<Checked<Vec<_>>>()?;
-                b.scan(&vals, state.clone(), step)?
+                b.scan(&inner, state.clone(), step)?
             } else {
-                (b.leafless(Ty::Absent(Absent::None)), state.clone())
+                (none.clone(), state.clone())
             };
             Ok(Val::tuple(vec![result, state], b.span))
         })?;
@@ -112,14 +150,13 @@ impl<'a> Builder<'a> {
 
     fn scan_lists(
         &mut self,
-        model: &Val,
-        vals: &[Val],
+        lists: &[Val],
         state: Val,
         step: &mut Step<'_, 'a>,
     ) -> Checked<(Val, Val)> {
-        let is_list = |val: &&Val| matches!(val.ty, Ty::List(_));
+        let model = &lists[0];
         let len = self.len(model);
-        for other in vals.iter().filter(is_list).skip(1) {
+        for other in &lists[1..] {
             let other_len = self.len(other);
             let (a, b) = (self.to_size(&len)?, self.to_size(&other_len)?);
             self.require(vec![Test::equal(&a, &b)], |m| {
@@ -129,20 +166,12 @@ impl<'a> Builder<'a> {
                     .label(other.span, format!("a list of {b}"))
             })?;
         }
-        if vals.iter().any(|val| val.ty == Ty::List(None)) {
+        if lists.iter().any(|list| list.ty == Ty::List(None)) {
             return Ok((model.clone(), state));
         }
         let mapping = self.begin_mapping(&len, &state);
-        let items: Vec<_> = vals
-            .iter()
-            .map(|val| {
-                if is_list(&val) {
-                    self.item(val, &mapping.index).written_as(val)
-                } else {
-                    val.clone()
-                }
-            })
-            .collect();
+        let items: Vec<_> =
+            lists.iter().map(|list| self.item(list, &mapping.index).written_as(list)).collect();
         let turn = self.scan(&items, mapping.state.clone(), step);
         self.end_mapping(mapping, turn)
     }
@@ -156,7 +185,7 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// Whether both have the same fields, are both lists, or are both something that is passed over.
+/// Whether both have the same fields, are both numeric, or are otherwise of one kind.
 pub(super) fn same_structure(a: &Ty, b: &Ty) -> bool {
     match (a, b) {
         (Ty::Group(group, a), Ty::Group(other, b)) => {
@@ -164,6 +193,7 @@ pub(super) fn same_structure(a: &Ty, b: &Ty) -> bool {
                 && a.len() == b.len()
                 && a.iter().all(|field| b.iter().any(|own| own.0 == field.0))
         }
+        _ if a.dtype().is_some() => b.dtype().is_some(),
         _ => std::mem::discriminant(a) == std::mem::discriminant(b),
     }
 }

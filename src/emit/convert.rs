@@ -210,8 +210,6 @@ impl Builder<'_> {
         size.constant().map_or_else(|| self.not_constant(val, what), Ok)
     }
 
-    
-
     pub fn constant_str(&mut self, val: &Val, what: &str) -> Checked<Name> {
         if let Ty::Str(Some(text)) = self.to_str(val)?.ty {
             Ok(text)

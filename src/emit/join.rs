@@ -77,21 +77,28 @@ impl Builder<'_> {
         let firm: Vec<_> = blocks.iter().filter(|block| !self.may_be_nothing(block)).collect();
         let first = firm.first().copied().unwrap_or(&blocks[0]);
         for block in blocks.iter().filter(|block| !std::ptr::eq(*block, first)) {
-            let mut sizes = [first.size(across).clone(), block.size(across).clone()];
-            // A block that turns out to be `[]` fits anything: scaling both sides by 0 says so.
-            for loose in [first, block]
-                .into_iter()
-                .filter(|block| self.may_be_nothing(block))
-                .collect::<Vec<_>>()
-            {
-                let extent = self.size_op(BinaryOp::Add, &loose.rows, &loose.cols);
-                let present = self.size_op(BinaryOp::Min, &extent, &1.into());
-                sizes = sizes.map(|size| self.size_op(BinaryOp::Mul, &size, &present));
-            }
+            let sizes = self
+                .unless_nothing(first, [first.size(across).clone(), block.size(across).clone()]);
+            let sizes = self.unless_nothing(block, sizes);
             self.require(vec![Test::equal(&sizes[0], &sizes[1])], |m| {
                 let (a, b) = (m.operand(first), m.operand(block));
                 let (a_size, b_size) = (m.blame(first, across), m.blame(block, across));
                 m.hint_transpose(vec![Test::equal(first.size(across), block.size(axis))], block);
+                if block.ty.is_single() {
+                    let sizes = [
+                        format!("1, cols({})", m.quote(first)),
+                        format!("rows({}), 1", m.quote(first)),
+                    ];
+                    m.hint(
+                        Vec::new(),
+                        format!(
+                            "a number is not repeated to fit; write `full({}, {})`",
+                            sizes[axis],
+                            m.quote(block)
+                        ),
+                        None,
+                    );
+                }
                 let other_way = [
                     "`,` puts them side by side: `[a, b]`",
                     "`;` puts one under the other: `[a; b]`",
@@ -117,7 +124,9 @@ impl Builder<'_> {
         let mut shape = [Size::from(0), Size::from(0)];
         shape[axis] = blocks.iter().fold(0.into(), |total: Size, block| &total + block.size(axis));
         let all_agree = blocks.iter().all(|block| block.size(across) == first.size(across));
-        shape[across] = self.best_known(firm.iter().chain(all_agree.then_some(&first)).map(|block| block.size(across)));
+        shape[across] = self.best_known(
+            firm.iter().chain(all_agree.then_some(&first)).map(|block| block.size(across)),
+        );
         let routine = [Routine::JoinRows, Routine::JoinCols][axis];
         let (ty, args) = (
             Ty::matrix(blocks[0].dtype, shape),
@@ -130,7 +139,17 @@ impl Builder<'_> {
             .expect("it was emitted as a matrix"))
     }
 
-    fn may_be_nothing(&self, block: &Mat) -> bool {
+    /// Two sizes that must be equal, both scaled by 0 if `block` turns out to be `[]`.
+    pub(super) fn unless_nothing(&mut self, block: &Mat, sizes: [Size; 2]) -> [Size; 2] {
+        if !self.may_be_nothing(block) {
+            return sizes;
+        }
+        let extent = self.size_op(BinaryOp::Add, &block.rows, &block.cols);
+        let present = self.size_op(BinaryOp::Min, &extent, &1.into());
+        sizes.map(|size| self.size_op(BinaryOp::Mul, &size, &present))
+    }
+
+    pub(super) fn may_be_nothing(&self, block: &Mat) -> bool {
         let may_be_zero = |size: &Size| {
             let merged = |id| self.symbol(id).kind == SymbolKind::Merged;
             size.substitute(&|id| if merged(id) { 0.into() } else { id.into() }).constant()

@@ -109,12 +109,13 @@ impl Builder<'_> {
         self.emit_matrix(Op::Slice, &args, matrix.dtype, shape)
     }
 
-    /// A column, unless it is known to have one row and may have more columns. `user` says what
+    /// A column, unless it is known to have one row and may have more columns; `[]` is an empty one. `user` says what
     /// needs a vector, and `help` what to do with a matrix.
     pub fn to_vector(&mut self, val: &Val, user: &str, help: Option<&str>) -> Checked<Vector> {
         let matrix = self.to_matrix(val)?;
         let axis = usize::from(matrix.rows.is_one() && !matrix.cols.is_one());
-        self.require(vec![Test::equal(matrix.size(1 - axis), &1.into())], |m| {
+        let [width, one] = self.unless_nothing(&matrix, [matrix.size(1 - axis).clone(), 1.into()]);
+        self.require(vec![Test::equal(&width, &one)], |m| {
             let shape = m.operand(&matrix);
             m.blame(&matrix, 1);
             let declare = format!("a vector is a column unless it is known to be a row before the run; declare it: `{}: [1, _] = …`", m.quote(&matrix));
@@ -122,6 +123,12 @@ impl Builder<'_> {
             let error = m.error(Code::ArgumentShape, format!("{user} needs a vector, but this is {shape}"));
             help.into_iter().fold(error, |error, help| error.help(help))
         })?;
+        let matrix = match self.may_be_nothing(&matrix) {
+            true => {
+                self.reshape(&matrix, [matrix.rows.clone(), 1.into()], true).written_as(&matrix)
+            }
+            false => matrix,
+        };
         Ok(Vector { len: matrix.size(axis).clone(), matrix, axis })
     }
 

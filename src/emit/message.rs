@@ -7,6 +7,8 @@ use crate::diagnostic::{CallSite, Code, Diagnostic, Fix, Span, quotable};
 use crate::ir::{Id, Size};
 use std::collections::BTreeMap;
 
+const MAX_HINTS: usize = 2;
+
 /// One of the sizes that clash, for saying where it came from.
 #[derive(Clone, Debug)]
 struct Cause {
@@ -107,6 +109,11 @@ impl Message<'_, '_> {
         self.builder.quote(val.span)
     }
 
+    /// Whether the size differs from path to path, or from turn to turn of a loop.
+    pub fn varies(&self, size: &Size) -> bool {
+        size.as_symbol().is_some_and(|id| self.builder.symbol(id).kind == super::SymbolKind::Merged)
+    }
+
     pub fn is_from_file(&self, size: &Size) -> bool {
         size.as_symbol()
             .is_some_and(|id| matches!(self.builder.symbol(id).origin, Some(Origin::File(..))))
@@ -196,26 +203,30 @@ impl<'a> Builder<'a> {
 
     /// Reports a template before the run, with sizes by name.
     pub(super) fn report_template(&mut self, template: &Template) {
-        let mut report = self.with_hint(template, self.proved_hint(template));
+        let mut report = self.with_hints(template, self.proved_hints(template));
         let fill = |text: &str| self.fill_sizes(text, &template.sizes, &|_| true);
         report.diagnostic = report.diagnostic.map_text(fill);
         report.causes.iter_mut().for_each(|cause| cause.text = fill(&cause.text));
         self.frame.report(report);
     }
 
-    pub(super) fn proved_hint<'t>(&self, template: &'t Template) -> Option<&'t Hint> {
-        template
-            .hints
-            .iter()
-            .find(|hint| hint.when.iter().all(|test| self.decide(test) == Some(true)))
+    pub(super) fn proved_hints<'t>(
+        &self,
+        template: &'t Template,
+    ) -> impl Iterator<Item = &'t Hint> {
+        let is_proved = |hint: &&Hint| hint.when.iter().all(|test| self.decide(test) == Some(true));
+        template.hints.iter().filter(is_proved).take(MAX_HINTS)
     }
 
-    pub(super) fn with_hint(&self, template: &Template, hint: Option<&Hint>) -> Report {
-        let mut report = template.report.clone();
-        if let Some(hint) = hint {
-            report.diagnostic.help.insert(0, hint.help.clone());
-            report.diagnostic.fix = hint.fix.clone();
-        }
+    pub(super) fn with_hints<'t>(
+        &self,
+        template: &Template,
+        hints: impl IntoIterator<Item = &'t Hint>,
+    ) -> Report {
+        let (mut report, hints) = (template.report.clone(), Vec::from_iter(hints));
+        report.diagnostic.help.splice(..0, hints.iter().map(|hint| hint.help.clone()));
+        report.diagnostic.fix =
+            hints.first().map_or(report.diagnostic.fix, |hint| hint.fix.clone());
         report
     }
 
@@ -274,7 +285,13 @@ impl<'a> Builder<'a> {
             let text = match (&sizes[..], files.get(&span)) {
                 _ if self.sources.is_library(span.source) => continue,
                 ([], Some(file)) => format!("sizes are read from {file} here"),
-                (_, None) if underlined.iter().any(|label| label.contains(span) || span.contains(*label)) => continue,
+                (_, None)
+                    if underlined
+                        .iter()
+                        .any(|label| label.contains(span) || span.contains(*label)) =>
+                {
+                    continue;
+                }
                 ([size], file) => {
                     format!("the size {size} comes from {}", file.map_or("here", |file| file))
                 }

@@ -12,6 +12,7 @@ mod container;
 mod convert;
 mod elementwise;
 mod equality;
+mod hoist;
 mod join;
 mod list;
 mod matrix;

@@ -1,14 +1,11 @@
 //! The four rules: a test of sizes is proved, refuted, refused because sizes are named, moved up
 //! to where its sizes become known, or left where it stands.
 
-use super::{Binding, Builder, Checked, Entry, Failed, Message, Report, Template, Ty, Val};
+use super::{Builder, Checked, Failed, Message, Report, Template, Ty, Val};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Block, Id, Op, Size, Type};
+use crate::ir::{Id, Op, Size, Type};
 use crate::ops::{BinaryOp, UnaryOp};
 use std::sync::Arc;
-
-/// How many checks may wait at a function's entry; later ones stay where they stand.
-const MAX_ENTRY_REQUIREMENTS: usize = 500;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Test {
@@ -29,17 +26,17 @@ impl Test {
         vec![Test::equal(&a[0], &b[0]), Test::equal(&a[1], &b[1])]
     }
 
-    fn sides(&self) -> [&Size; 2] {
+    pub(super) fn sides(&self) -> [&Size; 2] {
         let (Test::Equal(a, b) | Test::AtMost(a, b)) = self;
         [a, b]
     }
 
-    fn substitute(&self, size: &dyn Fn(Id) -> Size) -> Test {
+    pub(super) fn substitute(&self, size: &dyn Fn(Id) -> Size) -> Test {
         let [a, b] = self.sides().map(|side| side.substitute(&size));
         if matches!(self, Test::Equal(..)) { Test::equal(&a, &b) } else { Test::AtMost(a, b) }
     }
 
-    fn is_known_before(&self, end: Id) -> bool {
+    pub(super) fn is_known_before(&self, end: Id) -> bool {
         self.sides().iter().all(|side| is_known_before(side, end))
     }
 }
@@ -50,10 +47,10 @@ fn is_known_before(size: &Size, end: Id) -> bool {
 
 #[derive(Clone, Debug)]
 pub struct Requirement {
-    tests: Vec<Test>,
+    pub(super) tests: Vec<Test>,
     /// It applies only if these hold: the loops around it run at least once.
-    guards: Vec<Test>,
-    template: Template,
+    pub(super) guards: Vec<Test>,
+    pub(super) template: Template,
 }
 
 impl<'a> Builder<'a> {
@@ -66,7 +63,7 @@ impl<'a> Builder<'a> {
         if let Some(requirement) = self.settle_early(tests, write)? {
             let holds = self.all_hold(&requirement.tests);
             let report =
-                self.with_hint(&requirement.template, self.proved_hint(&requirement.template));
+                self.with_hints(&requirement.template, self.proved_hints(&requirement.template));
             self.emit_require(holds, report, &requirement.template.sizes, self.next_id());
             self.frame.innermost().established.extend(requirement.tests);
         }
@@ -115,32 +112,6 @@ impl<'a> Builder<'a> {
         Ok(Some(requirement))
     }
 
-    /// Takes on what a callee requires of its arguments, as far as it can be checked earlier.
-    pub fn require_for_call(
-        &mut self,
-        requirement: &Requirement,
-        binding: &Binding,
-    ) -> Checked<()> {
-        let substitute = |tests: &[Test]| {
-            tests.iter().map(|test| test.substitute(binding.size)).collect::<Vec<_>>()
-        };
-        let (mut tests, mut guards) =
-            (substitute(&requirement.tests), substitute(&requirement.guards));
-        tests.retain(|test| self.decide(test) != Some(true) && !self.is_established(test));
-        guards.retain(|guard| self.decide(guard) != Some(true));
-        if tests.is_empty() || guards.iter().any(|guard| self.decide(guard) == Some(false)) {
-            return Ok(());
-        }
-        let mut template = requirement.template.clone();
-        template.report = self.through_call(&template.report, binding);
-        template.sizes.iter_mut().for_each(|size| *size = size.substitute(&binding.size));
-        template.hints.iter_mut().for_each(|hint| hint.when = substitute(&hint.when));
-        let mut requirement = Requirement { tests, guards, template };
-        self.refute(&mut requirement)?;
-        self.hoist(&requirement);
-        Ok(())
-    }
-
     /// Whether a test holds, when the sizes' forms settle it.
     pub fn decide(&self, test: &Test) -> Option<bool> {
         let [a, b] = test.sides();
@@ -155,23 +126,30 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn is_established(&self, test: &Test) -> bool {
+    pub(super) fn is_established(&self, test: &Test) -> bool {
         self.frame.blocks.iter().any(|block| block.established.contains(test))
     }
 
     /// Rules 1 and 2.
-    fn refute(&mut self, requirement: &mut Requirement) -> Checked<()> {
+    pub(super) fn refute(&mut self, requirement: &mut Requirement) -> Checked<()> {
+        let is_error = requirement.template.report.is_error();
         if !requirement.tests.iter().any(|test| self.decide(test) == Some(false)) {
             let Some(test) =
-                requirement.tests.iter().find(|test| self.constrains_named_sizes(test))
+                requirement.tests.iter().find(|test| is_error && self.constrains_named_sizes(test))
             else {
                 return Ok(());
             };
-            let [b, a] = test.sides().map(|side| self.show_size(side));
-            let notes = &mut requirement.template.report.diagnostic.notes;
-            notes
+            let [b, a] = test.sides().map(|side| self.show_sum(side));
+            let has_remedy = self.proved_hints(&requirement.template).next().is_some();
+            let error = &mut requirement.template.report.diagnostic;
+            error
+                .notes
                 .push(format!("named sizes must work for every value, and {a} need not equal {b}"));
-            notes.push(format!("if they are always equal, say so first: `assert({a} == {b})`"));
+            if !has_remedy {
+                error
+                    .help
+                    .push(format!("if they are always equal, say so first: `assert({a} == {b})`"));
+            }
         }
         self.report_template(&requirement.template);
         Err(Failed)
@@ -188,79 +166,13 @@ impl<'a> Builder<'a> {
         !self.frame.tested_all && is_named(b) && (is_named(a) || named_as_one)
     }
 
-    /// Rule 3. Returns whether the check will be made by this function, ahead of this point.
-    fn hoist(&mut self, requirement: &Requirement) -> bool {
-        let (mut guards, mut depth, mut best) =
-            (requirement.guards.clone(), self.frame.depth(), None);
-        'search: for (index, checkpoint) in self.frame.checkpoints.iter().enumerate().rev() {
-            while depth > checkpoint.depth {
-                depth -= 1;
-                let Entry::IfPositive(turns) = &self.frame.blocks[depth].entry else {
-                    break 'search;
-                };
-                guards.extend(
-                    Some(Test::at_most(1, turns.clone()))
-                        .filter(|guard| self.decide(guard) != Some(true)),
-                );
-            }
-            let known = requirement
-                .tests
-                .iter()
-                .chain(&guards)
-                .all(|test| test.is_known_before(checkpoint.known_before));
-            if !known
-                || self.frame.barrier.is_some_and(|barrier| barrier >= checkpoint.known_before)
-            {
-                break;
-            }
-            best = Some((index, guards.len()));
-        }
-        let Some((index, guard_count)) = best else { return false };
-        guards.truncate(guard_count);
-        let at_entry = self.frame.checkpoints[index].position.is_none();
-        let waiting =
-            || self.frame.hoisted.iter().filter(|(at, _)| *at == index).map(|(_, waiting)| waiting);
-        let repeated =
-            waiting().any(|waiting| waiting.tests == requirement.tests && waiting.guards == guards);
-        if !repeated && (!at_entry || waiting().count() < MAX_ENTRY_REQUIREMENTS) {
-            self.frame.hoisted.push((index, Requirement { guards, ..requirement.clone() }));
-        }
-        !at_entry
-    }
-
-    /// Emits a check that has moved up. It runs seldom, so it can afford to choose its remedy.
-    pub(super) fn emit_early(&mut self, requirement: &Requirement, known_before: Id) {
-        let Requirement { tests, guards, template } = requirement;
-        let span = template.report.diagnostic.span.unwrap_or(self.span);
-        let outer = std::mem::replace(&mut self.span, span);
-        let holds = self.all_hold(tests);
-        let mut broken = self.negate(holds);
-        if !guards.is_empty() {
-            let applies = self.all_hold(guards);
-            broken = self.bool_op(BinaryOp::And, broken, applies);
-        }
-        let mut failure = Block::default();
-        self.extend(&mut failure, |b| {
-            let possible =
-                |test: &Test| test.is_known_before(known_before) && b.decide(test) != Some(false);
-            let hints: Vec<_> =
-                template.hints.iter().filter(|hint| hint.when.iter().all(possible)).collect();
-            for hint in hints.into_iter().map(Some).chain([None]) {
-                let fits = b.all_hold(hint.map_or(&[], |hint| &hint.when));
-                let passes = b.negate(fits);
-                let mut report = b.with_hint(template, hint);
-                report
-                    .diagnostic
-                    .notes
-                    .push("found as soon as the sizes were known, before that line ran".into());
-                b.emit_require(passes, report, &template.sizes, known_before);
-            }
-        });
-        self.emit_nested(Op::If, &[broken], vec![failure, Block::default()], &[]);
-        self.span = outer;
-    }
-
-    fn emit_require(&mut self, holds: Id, report: Report, sizes: &[Size], known_before: Id) {
+    pub(super) fn emit_require(
+        &mut self,
+        holds: Id,
+        report: Report,
+        sizes: &[Size],
+        known_before: Id,
+    ) {
         let is_later = |size: &Size| !is_known_before(size, known_before);
         let message = self.finish(report).map_text(|text| self.fill_sizes(text, sizes, &is_later));
         let mut args = vec![holds];
@@ -280,7 +192,7 @@ impl<'a> Builder<'a> {
         Val::new(Ty::Bool(None), &[self.all_hold(&open)], self.span)
     }
 
-    fn all_hold(&mut self, tests: &[Test]) -> Id {
+    pub(super) fn all_hold(&mut self, tests: &[Test]) -> Id {
         let mut all = None;
         for test in tests {
             let op = if matches!(test, Test::Equal(..)) { BinaryOp::Eq } else { BinaryOp::Le };
@@ -291,11 +203,11 @@ impl<'a> Builder<'a> {
         all.unwrap_or_else(|| self.bool(true).id())
     }
 
-    fn bool_op(&mut self, op: BinaryOp, a: Id, b: Id) -> Id {
+    pub(super) fn bool_op(&mut self, op: BinaryOp, a: Id, b: Id) -> Id {
         self.emit_raw(Op::Binary(op), &[a, b], vec![Type::Bool])[0]
     }
 
-    fn negate(&mut self, condition: Id) -> Id {
+    pub(super) fn negate(&mut self, condition: Id) -> Id {
         self.emit_raw(Op::Unary(UnaryOp::Not), &[condition], vec![Type::Bool])[0]
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Builder, Group, MatrixTy, Ty, Val};
 use crate::diagnostic::Span;
-use crate::ir::{Atom, Id, Ids, Instruction, Op, Program, Size, Type};
+use crate::ir::{Atom, Id, Ids, Instruction, Op, Program, Routine, Size, Type};
 use crate::ops::BinaryOp;
 use crate::syntax::ast::Name;
 use std::collections::{HashMap, HashSet};
@@ -63,7 +63,7 @@ impl Symbols {
     pub fn note(&mut self, instruction: &Instruction, program: &Program, span: Span) {
         let Instruction { op, args, blocks, .. } = instruction;
         for (index, &result) in instruction.results.iter().enumerate() {
-            // A result of a branch or loop depends on its own yields, not on every other result's.
+            // A result of a branch or loop depends on the condition or range, and on its own yields.
             let from_end = instruction.results.len() - index;
             let yields = blocks.iter().map(|block| block.results[block.results.len() - from_end]);
             let inputs: Ids = args
@@ -72,6 +72,9 @@ impl Symbols {
                 .take(if blocks.is_empty() { usize::MAX } else { 3 })
                 .chain(yields)
                 .collect();
+            if self.holds_scalars(op, args) {
+                self.inputs.insert(result, inputs.clone());
+            }
             match program.ty(result) {
                 Type::Matrix(_, shape) => {
                     let from =
@@ -91,6 +94,16 @@ impl Symbols {
                 }
                 _ => {}
             }
+        }
+    }
+
+    /// Whether a matrix or list is made of the script's scalars, so that testing it tests them.
+    fn holds_scalars(&self, op: &Op, args: &[Id]) -> bool {
+        let is_holder = |id: &Id| self.provenance.contains_key(id) && self.inputs.contains_key(id);
+        match op {
+            Op::Routine(Routine::Literal) | Op::Append | Op::Swap => true,
+            Op::Unary(_) | Op::Binary(_) | Op::Cast => args.iter().any(is_holder),
+            _ => false,
         }
     }
 
@@ -257,6 +270,11 @@ impl Builder<'_> {
             .show_grouped(&|id| self.symbol(id).name.as_deref().unwrap_or("?").into())
     }
 
+    /// A size that stands alone, without parentheses.
+    pub(super) fn show_sum(&self, size: &Size) -> String {
+        self.as_named(size).show(&|id| self.symbol(id).name.as_deref().unwrap_or("?").into())
+    }
+
     /// `3×4 f64`, `int`, `list of string`.
     pub fn show(&self, ty: &Ty) -> String {
         ty.show(&mut |size| self.show_size(size))
@@ -288,6 +306,13 @@ impl Builder<'_> {
         })
     }
 
+    /// Records what a parameter's leaves depend on; otherwise a bool among them may be any test.
+    pub fn note_inputs(&mut self, params: &[Id], inputs: &[Id]) {
+        params.iter().for_each(|&param| {
+            self.symbols.inputs.entry(param).or_default().extend(inputs.iter().copied())
+        });
+    }
+
     /// Records that the script has branched on `condition`, and so on the sizes behind it.
     pub fn note_test(&mut self, condition: Id) {
         let mut pending = vec![condition];
@@ -295,7 +320,7 @@ impl Builder<'_> {
             if self.frame.tested.insert(id) {
                 match self.symbols.inputs.get(&id) {
                     Some(inputs) => pending.extend(inputs),
-                    // A bool that was passed in or carried round a loop may be any test's result.
+                    // A bool that was passed in may be any test's result.
                     None => self.frame.tested_all |= *self.program.ty(id) == Type::Bool,
                 }
             }

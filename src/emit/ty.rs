@@ -167,7 +167,9 @@ impl Ty {
     /// Whether it is `[]`, which has no element type of its own.
     pub fn is_nothing(&self) -> bool {
         let is_literal = |matrix: &&MatrixTy| matrix.whole.is_some() && matrix.dtype == DType::F64;
-        self.as_matrix().filter(is_literal).is_some_and(|matrix| matrix.shape.iter().all(|size| size.constant() == Some(0)))
+        self.as_matrix()
+            .filter(is_literal)
+            .is_some_and(|matrix| matrix.shape.iter().all(|size| size.constant() == Some(0)))
     }
 
     pub fn is_container(&self) -> bool {

@@ -207,13 +207,16 @@ impl<'a, 'h> Machine<'a, 'h> {
 
     fn report_warnings(&mut self) {
         for fault in take(&mut self.host.context.warnings) {
-            let in_user_source = |(_, site)| user_span(site, self.host.sources);
-            let span = self.sites().find_map(in_user_source).unwrap_or_default();
-            if self.warned.insert(span) {
-                let warning = Diagnostic { severity: Severity::Warning, ..fault.into() };
-                let warning = self.locate(warning);
-                (self.host.warn)(warning);
-            }
+            self.warn(Diagnostic { severity: Severity::Warning, ..fault.into() });
+        }
+    }
+
+    pub fn warn(&mut self, warning: Diagnostic) {
+        let in_user_source = |(_, site)| user_span(site, self.host.sources);
+        let span = self.sites().find_map(in_user_source).unwrap_or_default();
+        if self.warned.insert(span) {
+            let warning = self.locate(warning);
+            (self.host.warn)(warning);
         }
     }
 

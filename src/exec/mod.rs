@@ -17,7 +17,7 @@ mod steps;
 #[cfg(test)]
 mod tests;
 
-pub use profile::{Cost, Profile};
+pub use profile::Profile;
 
 use crate::backend::{Backend, Context};
 use crate::diagnostic::{Diagnostic, Sources};

@@ -89,7 +89,11 @@ impl Machine<'_, '_> {
             Op::Load(options) => self.load(options, dtype)?,
             Op::Save(options) => return self.save(options).map(|()| Values::new()),
             Op::Levels(options) => self.levels(options)?,
-            Op::Require(failure) => return Err(self.with_values(failure)),
+            Op::Require(failure) if failure.is_error() => return Err(self.with_values(failure)),
+            Op::Require(warning) => {
+                self.warn(self.with_values(warning));
+                return Ok(Values::new());
+            }
 
             Op::Aggregate(..) | Op::Update(_) | Op::Forward(_) | Op::Backward(_) => {
                 return malformed(NOT_LOWERED);

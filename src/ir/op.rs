@@ -92,7 +92,7 @@ pub enum Op {
     Save(Arc<[FileOption]>),
     /// `path, column, options… -> list of strings`. The column is a name or a position.
     Levels(Arc<[FileOption]>),
-    /// `condition, values… ->`: fails unless the condition holds. In the message, `⟦0⟧`, `⟦1⟧`, …
+    /// `condition, values… ->`: fails, or only warns, unless the condition holds. In the message, `⟦0⟧`, `⟦1⟧`, …
     /// stand for the values, which are scalars or strings.
     Require(Arc<Diagnostic>),
 

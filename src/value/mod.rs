@@ -10,7 +10,7 @@ mod threads;
 
 pub(crate) use element::with_element;
 pub use element::{DType, Element, Scalar};
-pub use format::{Format, FormatError};
+pub use format::Format;
 pub use matrix::{Matrix, Range};
 pub use memory::{Bytes, Memory, OutOfMemory};
 pub use threads::Threads;

@@ -101,7 +101,9 @@ fn check_page(path: &Path, update: bool) -> Vec<String> {
 fn code_blocks_print_what_the_pages_show() {
     let update = std::env::var_os("UPDATE_DOCS").is_some();
     let mut pages = files("docs", "md");
-    pages.extend(Some(PathBuf::from(repository("README.md"))).filter(|path| path.exists()));
+    // The examples of the built-ins are run from their table, with the files that they read.
+    pages.retain(|page| !page.ends_with("builtins.md"));
+    pages.push(PathBuf::from(repository("README.md")));
     let faults: Vec<_> = pages.iter().flat_map(|page| check_page(page, update)).collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }

@@ -11,20 +11,20 @@ use std::fmt::Write;
 const MISSED: &[&str] = &[
     // Every shape is valid: a row broadcasts over a square matrix as well as a column does.
     "weights = weights / sum(weights, axis=0)",
-    // An index is not compared with the range of its loop.
-    "for t in 0..13 {",
-    // A `while` body is not known to run, although this condition starts out true.
-    "H *= (W @ V) / (W' @ W @ H + 1e-12)",
-    "W *= (V @ H') / (W * H @ H' + 1e-12)",
-    // Valid on the first turn, which changes the shape of `x`; its columns are then unknown.
-    "x = F * x",
     // Every shape is valid: all three are square.
     "P = F * P * F' + 1e-6 * eye(4)",
-    // Valid until a point is nearest to the extra centre, which depends on the data.
-    "centres = X[:k + 1, :]",
     // Every shape is valid: the means of the rows broadcast as well as those of the columns.
     "X = X - mean(X, axis=1)",
     "Z = (X - mean(X, axis=1)) / std(X, axis=0)",
+];
+
+/// The mistakes that lie outside the four rules, and get a warning before the work starts.
+const WARNED: &[&str] = &[
+    "for t in 0..13 {",
+    "H *= (W @ V) / (W' @ W @ H + 1e-12)",
+    "W *= (V @ H') / (W * H @ H' + 1e-12)",
+    "x = F * x",
+    "centres = X[:k + 1, :]",
 ];
 
 fn scripts() -> Vec<String> {
@@ -86,22 +86,21 @@ fn planted_mistakes_are_reported_before_any_work() {
     let planted: Vec<_> = scripts.iter().flat_map(|script| mistakes(script)).collect();
     assert_eq!(planted.len(), 50);
     for flags in [&[][..], &["--no-opt"]] {
-        let mut missed = Vec::new();
+        let (mut warned, mut missed) = (Vec::new(), Vec::new());
         for (mistake, script) in &planted {
             let Outcome { status, stdout, stderr } = run_with_data(script, flags);
             if stdout.is_empty() {
                 assert_eq!(status, Some(1), "{mistake}\n{stderr}");
                 assert!(stderr.contains("[E04"), "not about shapes: {mistake}\n{stderr}");
             } else {
-                missed.push(*mistake);
+                // Stopped where the work would start, the script must have warned already.
+                let stopped =
+                    script.replace("print(\"working\")", "for i in 0..1 { print(1 // i) }");
+                let has_warned =
+                    run_with_data(&stopped, flags).stderr.starts_with("warning[W0005]");
+                if has_warned { &mut warned } else { &mut missed }.push(*mistake);
             }
         }
-        assert_eq!(missed, MISSED, "{flags:?}");
+        assert_eq!((&warned[..], &missed[..]), (WARNED, MISSED), "{flags:?}");
     }
-}
-
-#[test]
-#[ignore = "the checker does not reach this aim yet: see MISSED"]
-fn at_least_45_of_the_50_are_caught() {
-    assert!(50 - MISSED.len() >= 45, "{} are missed", MISSED.len());
 }

@@ -243,7 +243,12 @@ impl<'a> Builder<'a> {
                 (_, number) => {
                     failure.code = Code::from_number(&number).ok_or_else(|| {
                         Mistake::new(at.clone(), format!("unknown code `{number}`"))
-                    })?
+                    })?;
+                    failure.severity = if number.starts_with('W') {
+                        crate::diagnostic::Severity::Warning
+                    } else {
+                        failure.severity
+                    };
                 }
             }
         }
