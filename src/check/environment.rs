@@ -67,6 +67,10 @@ pub(super) struct Module {
     pub imports: HashMap<Name, ModuleId>,
     /// The names that its top level assigns; for the session's own, in the latest input.
     pub assigned: Arc<HashSet<Name>>,
+    /// Each size that an annotation has bound in an earlier input, with the annotated variable.
+    pub bound_sizes: Arc<HashMap<Name, Name>>,
+    /// For a module of the standard library, which a session reads only once.
+    pub library: Option<Name>,
     /// Where its imports are found.
     pub directory: PathBuf,
 }
@@ -82,6 +86,18 @@ impl Default for Modules {
 }
 
 impl Modules {
+    pub fn functions(&self, id: ModuleId) -> &HashMap<Name, Closure> {
+        &self.get(id).functions
+    }
+
+    pub fn imports(&self, id: ModuleId) -> &HashMap<Name, ModuleId> {
+        &self.get(id).imports
+    }
+
+    pub(super) fn library(&self, name: &str) -> Option<ModuleId> {
+        self.0.iter().position(|module| module.library.as_deref() == Some(name)).map(ModuleId)
+    }
+
     pub(super) fn get(&self, id: ModuleId) -> &Module {
         &self.0[id.0]
     }

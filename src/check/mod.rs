@@ -22,6 +22,7 @@ mod usage;
 
 pub use environment::{Modules, Stored, Var, Variables};
 pub use module::standard_modules;
+pub use names::CONSTANTS;
 
 use crate::diagnostic::{Code, Diagnostic, SourceId, Sources, Span, closest};
 use crate::emit::{Builder, Closure, ModuleId, ScriptArguments, Ty};
@@ -56,7 +57,7 @@ pub struct Lowered {
     /// The variables whose leaves are its results.
     pub writes: Vec<(Var, Ty)>,
     pub modules: Modules,
-    /// The type that each assignment gives its variable, in source order.
+    /// The type that each assignment gives its variable, and each expression `ans`, in source order.
     pub shapes: BTreeMap<Span, String>,
 }
 
@@ -77,11 +78,21 @@ struct Checker<'a> {
     generic: bool,
     /// The anonymous and nested functions met so far, with the names that they capture.
     inner_functions: BTreeMap<Span, (Closure, Vec<Name>)>,
+    budget: u32,
     shapes: BTreeMap<Span, String>,
 }
 
 /// Gives the program unless one of the diagnostics is an error.
 pub fn check(input: Input, sources: &mut Sources) -> (Option<Lowered>, Vec<Diagnostic>) {
+    check_within(MAX_VALUES, input, sources)
+}
+
+/// Like `check`, but gives up after making `budget` values.
+pub fn check_within(
+    budget: u32,
+    input: Input,
+    sources: &mut Sources,
+) -> (Option<Lowered>, Vec<Diagnostic>) {
     let arguments = ScriptArguments { given: input.arguments, ..Default::default() };
     let mut checker = Checker {
         b: Builder::new(sources, arguments),
@@ -96,6 +107,7 @@ pub fn check(input: Input, sources: &mut Sources) -> (Option<Lowered>, Vec<Diagn
         importing: input.path.and_then(|path| path.canonicalize().ok()).into_iter().collect(),
         generic: false,
         inner_functions: BTreeMap::new(),
+        budget,
         shapes: BTreeMap::new(),
     };
     checker.b.span = Span::new(input.source, 0, 0);
@@ -124,6 +136,7 @@ impl Checker<'_> {
         }
         let keeps_variables = self.interactive && !self.b.frame.stopped;
         let written = if keeps_variables { self.scope.changed_variables() } else { Vec::new() };
+        written.iter().for_each(|(var, _)| self.keep_binder(var));
         let mut body = self.b.close();
         body.results = written.iter().flat_map(|(_, val)| val.ids.clone()).collect();
         let (reads, params): (Vec<_>, Vec<_>) = self.scope.session_variables().unzip();
@@ -170,7 +183,7 @@ impl Checker<'_> {
 
     /// Ends the path once a limit has been reached.
     fn within_budget(&mut self) -> crate::emit::Checked<()> {
-        if self.b.next_id().0 < MAX_VALUES && self.b.limit_reached.is_none() {
+        if self.b.next_id().0 < self.budget && self.b.limit_reached.is_none() {
             return Ok(());
         }
         self.b.frame.stopped = true;

@@ -135,13 +135,14 @@ impl Checker<'_> {
     }
 
     fn library(&mut self, name: &str, text: &str) -> Checked<ModuleId> {
-        // No file's canonical path is relative, so this cannot be taken for one.
-        let key = PathBuf::from(name);
-        if let Some(&module) = self.imported.get(&key) {
+        if let Some(module) = self.modules.library(name) {
             return Ok(module);
         }
         let source = self.b.sources.add_library(&format!("stdlib/{name}.mx"), text);
-        self.new_module(key, source, None)
+        // No file's canonical path is relative, so this cannot be taken for one.
+        let module = self.new_module(name.into(), source, None)?;
+        self.modules.get_mut(module).library = Some(name.into());
+        Ok(module)
     }
 
     fn file_module(&mut self, path: &Path) -> Checked<ModuleId> {

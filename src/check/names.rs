@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-const CONSTANTS: [(&str, f64); 4] = [
+pub const CONSTANTS: [(&str, f64); 4] = [
     ("pi", std::f64::consts::PI),
     ("inf", f64::INFINITY),
     ("nan", f64::NAN),

@@ -9,6 +9,7 @@ use crate::ir::{Id, Ids};
 use crate::syntax::ast::Name;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
+use std::sync::Arc;
 
 pub type Slot = usize;
 
@@ -207,7 +208,8 @@ impl Checker<'_> {
         if let (None, Some(stored)) = (&self.scope.function, self.variables.get(var)) {
             let val =
                 Val::new(stored.ty.clone(), &self.b.new_values(stored.ty.leaves()), self.b.span);
-            self.scope.before.insert(slot, (var.clone(), Rc::new(Binding { val, bound_by: None })));
+            let bound_by = self.modules.get(var.module).bound_sizes.get(&var.name).cloned();
+            self.scope.before.insert(slot, (var.clone(), Rc::new(Binding { val, bound_by })));
         }
         slot
     }
@@ -229,6 +231,18 @@ impl Checker<'_> {
         self.b.name_value(&val, name);
         let slot = self.slot(&self.var(name));
         self.scope.path.set(slot, Some(Rc::new(Binding { val, bound_by })));
+    }
+
+    /// Keeps for later inputs which variable's annotation, if any, has bound this name.
+    pub(super) fn keep_binder(&mut self, var: &Var) {
+        let binder = self.own(var).and_then(|binding| binding.bound_by.clone());
+        if binder.as_ref() != self.modules.get(var.module).bound_sizes.get(&var.name) {
+            let sizes = Arc::make_mut(&mut self.modules.get_mut(var.module).bound_sizes);
+            match binder {
+                Some(binder) => sizes.insert(var.name.clone(), binder),
+                None => sizes.remove(&var.name),
+            };
+        }
     }
 
     /// Whether the next statement can be reached.

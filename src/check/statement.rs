@@ -30,6 +30,7 @@ impl Checker<'_> {
         }
         if self.interactive && self.scope.module == ModuleId::default() {
             self.set(&"ans".into(), val.clone(), None);
+            self.shapes.insert(expr.span, self.b.show(&val.ty));
         }
         let (present, inner) = match val.optional() {
             Some((flag, inner)) => (Val::new(Ty::Bool(None), &[flag], val.span), inner),

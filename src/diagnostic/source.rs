@@ -74,6 +74,16 @@ impl Sources {
         SourceId(self.0.len() as u32 - 1)
     }
 
+    /// What the next text to be added will be called.
+    pub fn next_id(&self) -> SourceId {
+        SourceId(self.0.len() as u32)
+    }
+
+    /// Forgets a source and all those added after it.
+    pub fn forget_from(&mut self, id: SourceId) {
+        self.0.truncate(id.0 as usize);
+    }
+
     pub fn name(&self, id: SourceId) -> &str {
         &self.0[id.0 as usize].name
     }
