@@ -14,6 +14,7 @@ mod grad;
 mod ir;
 mod ops;
 mod optimize;
+mod plot;
 mod session;
 mod syntax;
 mod value;

@@ -2,8 +2,10 @@
 
 pub mod cpu;
 mod fault;
+mod progress;
 
 pub use fault::Fault;
+pub use progress::{Progress, Task};
 
 use crate::ir::{Kernel, Routine};
 use crate::value::{DType, Memory, Range, Scalar, Value};
@@ -42,6 +44,7 @@ pub struct Context {
     pub interrupt: Interrupt,
     /// The executor reports and clears these after each instruction.
     pub warnings: Vec<Fault>,
+    pub progress: Option<Progress>,
 }
 
 /// Draw `k` of a stream depends only on `seed` and `k`.

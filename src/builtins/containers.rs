@@ -74,7 +74,7 @@ fn holding_dtype(ty: &Ty) -> DType {
     }
 }
 
-fn flatten(b: &mut Builder, call: &Call) -> Checked<Val> {
+pub fn flatten(b: &mut Builder, call: &Call) -> Checked<Val> {
     let whole = b.present(&call["p"])?;
     let dtype = holding_dtype(&whole.ty);
     let column = |b: &mut Builder, leaf: &Val| {

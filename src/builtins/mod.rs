@@ -25,6 +25,7 @@ mod linalg;
 mod make;
 mod manual;
 mod operands;
+mod plot;
 #[cfg(test)]
 mod reference;
 mod script;
@@ -95,6 +96,7 @@ pub const GROUPS: &[(&str, &[Builtin])] = &[
     ("Containers", containers::TABLE),
     ("Derivatives", derivatives::TABLE),
     ("Files", files::TABLE),
+    ("Plots", plot::TABLE),
     ("The script", script::TABLE),
 ];
 

@@ -10,7 +10,7 @@ impl Builtin {
     }
 
     /// Each parameter with the text of its default.
-    fn parameters(&self) -> Vec<(Parameter<'static>, Option<&'static str>)> {
+    pub fn parameters(&self) -> Vec<(Parameter<'static>, Option<&'static str>)> {
         let list = &self.signature[self.name().len() + 1..self.signature.len() - 1];
         let mut by_name_only = false;
         let parameter = |text: &'static str| {

@@ -2,9 +2,10 @@
 
 use super::code::{Function, Kind, Operation, Place, from_bits, to_bits};
 use super::profile::Meter;
+use super::progress::outermost_loop;
 use super::steps::{self, Step, Window};
 use super::{Host, MAX_CALL_DEPTH, Plan};
-use crate::backend::Fault;
+use crate::backend::{Fault, Task};
 use crate::diagnostic::{CallSite, Code, Diagnostic, Severity, Sources, Span};
 use crate::ir::{FunctionId, Op, Program, Site};
 use crate::value::Value;
@@ -85,7 +86,10 @@ impl<'a, 'h> Machine<'a, 'h> {
                 (Step::Enter(..), _) => {
                     return Err(Diagnostic::error(Code::BadValue, "a loop's step cannot be 0"));
                 }
-                (Step::Next(..), _) => return Err(Fault::Interrupted.into()),
+                (Step::Next(..), _) => {
+                    self.pause()?;
+                    continue;
+                }
                 (_, Some(Operation { op: Op::Call(callee), args, .. })) => {
                     self.gather(args);
                     self.call(*callee)?;
@@ -105,7 +109,9 @@ impl<'a, 'h> Machine<'a, 'h> {
     }
 
     fn run_simple_steps(&mut self) {
-        let (function, interrupt) = (self.function(&self.frame), &self.host.context.interrupt);
+        let (function, context) = (self.function(&self.frame), &*self.host.context);
+        let interrupt =
+            context.progress.as_ref().map_or(&context.interrupt, |progress| &progress.due);
         let Frame { function: id, step, scalars, values } = &mut self.frame;
         loop {
             let window = Window {
@@ -122,6 +128,22 @@ impl<'a, 'h> Machine<'a, 'h> {
                 return;
             }
         }
+    }
+
+    /// A loop has stopped between two turns, for an interrupt or a report of progress.
+    fn pause(&self) -> Outcome {
+        let Host { context, sources, .. } = &*self.host;
+        if let Some(progress) = &context.progress {
+            progress.due.clear();
+            let found = self.callers.iter().chain([&self.frame]).find_map(|frame| {
+                let scalars = &self.scalars[frame.scalars..];
+                outermost_loop(self.function(frame), frame.step, scalars, sources)
+            });
+            if let (Some((span, index, end)), Ok(())) = (found, context.interrupt.check()) {
+                progress.report(Task::Loop { location: &sources.location(span), index, end });
+            }
+        }
+        Ok(context.interrupt.check()?)
     }
 
     fn call(&mut self, callee: FunctionId) -> Outcome {

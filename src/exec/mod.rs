@@ -12,6 +12,7 @@ mod matrices;
 mod operate;
 mod outside;
 mod profile;
+mod progress;
 mod registers;
 mod steps;
 #[cfg(test)]
@@ -42,6 +43,8 @@ pub struct Host<'a> {
     pub sources: &'a Sources,
     pub stdin: &'a mut dyn Read,
     pub stdout: &'a mut dyn Write,
+    /// The columns that matrices and plots must fit in, when `stdout` is a terminal.
+    pub width: Option<usize>,
     /// Called at most once a run for each place in the user's source.
     pub warn: &'a mut dyn FnMut(Diagnostic),
     /// What `Clock` counts from.

@@ -81,6 +81,9 @@ impl Machine<'_, '_> {
             Op::Format(Some(format)) => Value::Str(format.apply(&self.args[0]).into()),
             Op::Format(None) => match self.take(0) {
                 text @ Value::Str(_) => text,
+                Value::Matrix(matrix) if let Some(width) = self.host.width => {
+                    Value::Str(matrix.display(width).into())
+                }
                 other => Value::Str(other.to_string().into()),
             },
             Op::Concat => self.concat()?,
@@ -89,6 +92,7 @@ impl Machine<'_, '_> {
             Op::Load(options) => self.load(options, dtype)?,
             Op::Save(options) => return self.save(options).map(|()| Values::new()),
             Op::Levels(options) => self.levels(options)?,
+            Op::Plot(chart) => return self.plot(*chart).map(|()| Values::new()),
             Op::Require(failure) if failure.is_error() => return Err(self.with_values(failure)),
             Op::Require(warning) => {
                 self.warn(self.with_values(warning));

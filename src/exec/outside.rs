@@ -3,8 +3,9 @@
 use super::machine::{Machine, Outcome};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::formats::{self, Options};
-use crate::ir::FileOption;
-use crate::value::{Bytes, DType, List, Value};
+use crate::ir::{Chart, FileOption};
+use crate::plot::Plot;
+use crate::value::{Bytes, DType, List, Scalar, Value};
 use std::io::ErrorKind;
 
 impl Machine<'_, '_> {
@@ -48,6 +49,35 @@ impl Machine<'_, '_> {
             formats::save(&path, &matrix, &options, host.stdout, host.threads, host.context);
         saved.map_err(|error| {
             host.broken_pipe = &*path == "-" && error.is_broken_pipe();
+            error.into()
+        })
+    }
+
+    pub fn plot(&mut self, chart: Chart) -> Outcome {
+        let (x, y, labels) = (self.matrix(0)?, self.matrix(1)?, self.list(2)?);
+        let [title, x_label, y_label, path] =
+            [self.string(3)?, self.string(4)?, self.string(5)?, self.string(6)?];
+        Chart::check_path(&path)?;
+        let labels = labels.items().iter();
+        let plot = Plot {
+            chart,
+            x: x.view(),
+            y: y.view(),
+            labels: labels
+                .map(|label| if let Value::Str(text) = label { text } else { "" })
+                .collect(),
+            captions: [&title, &x_label, &y_label],
+            log: [self.scalar(7)?, self.scalar(8)?].map(|flag| flag == Scalar::Bool(true)),
+            bins: self.int(9)?,
+            interrupt: &self.host.context.interrupt,
+        };
+        let (path, picture) = if path.is_empty() {
+            ("-", plot.text(self.host.width)?)
+        } else {
+            (&*path, plot.svg()?)
+        };
+        formats::save_text(path, &picture, self.host.stdout).map_err(|error| {
+            self.host.broken_pipe = path == "-" && error.is_broken_pipe();
             error.into()
         })
     }

@@ -8,6 +8,7 @@ mod source;
 #[cfg(test)]
 mod tests;
 mod text;
+mod watch;
 
 pub use error::FileError;
 pub use options::Options;
@@ -124,6 +125,12 @@ pub fn save(
         }
     };
     write().map_err(|problem| FileError::writing(path, problem))
+}
+
+/// Replaces a file with text that is ready, such as a picture or a script.
+pub fn save_text(path: &str, text: &str, stdout: &mut dyn Write) -> Result<(), FileError> {
+    output::replace(path, stdout, &|out| Ok(out.write_all(text.as_bytes())?))
+        .map_err(|problem| FileError::writing(path, problem))
 }
 
 /// `value` as an entry: rounded for a float type, and `None` unless any other holds it exactly.

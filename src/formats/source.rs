@@ -2,6 +2,7 @@
 
 use super::STREAM;
 use super::error::Problem;
+use super::watch::Watch;
 use crate::backend::Context;
 use std::fs::File;
 use std::io::{self, Read, Seek};
@@ -11,7 +12,12 @@ const CHUNK_BYTES: u64 = 1 << 16;
 /// Refuses a file by its first bytes.
 pub type StartCheck = fn(&[u8]) -> Result<(), Problem>;
 
-pub enum Source {
+pub struct Source {
+    content: Content,
+    watch: Watch,
+}
+
+enum Content {
     File(File, u64),
     /// What a pipe or device gave.
     Bytes(Vec<u8>),
@@ -25,17 +31,26 @@ impl Source {
         check: StartCheck,
         context: &Context,
     ) -> Result<Self, Problem> {
-        if path == STREAM {
-            return Self::drain(stdin, check, context);
-        }
-        let mut file = File::open(path)?;
-        match file.metadata()? {
-            metadata if metadata.is_file() => Ok(Self::File(file, metadata.len())),
-            _ => Self::drain(&mut file, check, context),
-        }
+        let watch = Watch::new(if path == STREAM { "standard input" } else { path }, context);
+        let drain =
+            |stream: &mut dyn Read| Self::drain(&mut watch.reader(stream, None), check, context);
+        let content = if path == STREAM {
+            drain(stdin)?
+        } else {
+            let mut file = File::open(path)?;
+            match file.metadata()? {
+                metadata if metadata.is_file() => Content::File(file, metadata.len()),
+                _ => drain(&mut file)?,
+            }
+        };
+        Ok(Self { content, watch })
     }
 
-    fn drain(stream: &mut dyn Read, check: StartCheck, context: &Context) -> Result<Self, Problem> {
+    fn drain(
+        stream: &mut dyn Read,
+        check: StartCheck,
+        context: &Context,
+    ) -> Result<Content, Problem> {
         let mut bytes = Vec::new();
         stream.take(CHUNK_BYTES).read_to_end(&mut bytes)?;
         check(&bytes)?;
@@ -45,25 +60,27 @@ impl Source {
             context.memory.check(2 * bytes.len() as u128, || "holding the input".into())?;
             last = stream.take(CHUNK_BYTES).read_to_end(&mut bytes)?;
         }
-        Ok(Self::Bytes(bytes))
+        Ok(Content::Bytes(bytes))
     }
 
     pub fn len(&self) -> u64 {
-        match self {
-            Self::File(_, len) => *len,
-            Self::Bytes(bytes) => bytes.len() as u64,
+        match &self.content {
+            Content::File(_, len) => *len,
+            Content::Bytes(bytes) => bytes.len() as u64,
         }
     }
 
     /// Reads from the start. Readers share one position, so each must be done before the next.
     pub fn reader(&self) -> io::Result<Box<dyn Read + Send + '_>> {
-        match self {
-            Self::File(file, _) => {
+        match &self.content {
+            Content::File(file, _) => {
                 let mut file = file;
                 file.rewind()?;
-                Ok(Box::new(file))
+                Ok(Box::new(self.watch.reader(file, Some(self.len()))))
             }
-            Self::Bytes(bytes) => Ok(Box::new(bytes.as_slice())),
+            Content::Bytes(bytes) => {
+                Ok(Box::new(self.watch.reader(bytes.as_slice(), Some(self.len()))))
+            }
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The instruction list: typed SSA with structured control flow.
 
+mod chart;
 mod effect;
 mod kernel;
 pub mod liveness;
@@ -11,6 +12,7 @@ mod size;
 pub mod text;
 mod verify;
 
+pub use chart::Chart;
 pub use effect::{CallGraph, Effects};
 pub use kernel::{Kernel, Node, NodeOp, Output};
 pub use op::{Derivative, Effect, FileOption, Op};

@@ -1,6 +1,6 @@
 //! The opcodes. Each is documented as `operands -> results`.
 
-use super::{FunctionId, Kernel, Routine};
+use super::{Chart, FunctionId, Kernel, Routine};
 use crate::diagnostic::Diagnostic;
 use crate::ops::{AggregateOp, Axis, BinaryOp, UnaryOp, UpdateOp, named_enum};
 use crate::value::{Format, Matrix, Scalar};
@@ -92,6 +92,8 @@ pub enum Op {
     Save(Arc<[FileOption]>),
     /// `path, column, options… -> list of strings`. The column is a name or a position.
     Levels(Arc<[FileOption]>),
+    /// `x, y, labels, title, xlabel, ylabel, file, logx, logy, bins ->`. The matrices are `f64`.
+    Plot(Chart),
     /// `condition, values… ->`: fails, or only warns, unless the condition holds. In the message, `⟦0⟧`, `⟦1⟧`, …
     /// stand for the values, which are scalars or strings.
     Require(Arc<Diagnostic>),

@@ -1,5 +1,7 @@
 //! Variables and functions that outlive an input. A script is a session with one input.
 
+#[cfg(feature = "cli")]
+pub mod inspect;
 #[cfg(test)]
 mod tests;
 
@@ -38,6 +40,8 @@ pub struct Script<'a> {
 pub struct Streams<'a> {
     pub stdin: &'a mut dyn Read,
     pub stdout: &'a mut dyn Write,
+    /// That of the terminal behind `stdout`, if there is one.
+    pub width: Option<usize>,
     pub warn: &'a mut dyn FnMut(Diagnostic, &Sources),
     pub profile: Option<&'a mut Profile>,
 }
@@ -71,6 +75,7 @@ impl Session {
                 random: Default::default(),
                 interrupt: Interrupt::default(),
                 warnings: Vec::new(),
+                progress: None,
             },
             threads: Threads::new(options.threads),
             optimize: options.optimize,
@@ -158,12 +163,17 @@ impl Session {
             sources: &self.sources,
             stdin: streams.stdin,
             stdout: streams.stdout,
+            width: streams.width,
             warn: &mut |warning| (streams.warn)(warning, &self.sources),
             start: self.start,
             profile: streams.profile,
             broken_pipe: false,
         };
-        let outcome = plan.run(args, &mut host);
+        // An interrupt that came during the last instruction must still undo the input.
+        let outcome = plan.run(args, &mut host).and_then(|results| {
+            host.context.interrupt.check()?;
+            Ok(results)
+        });
         let outcome = outcome
             .map_err(|error| if host.broken_pipe { Stop::BrokenPipe } else { Stop::Error(error) });
         let mut results = outcome.inspect_err(|_| self.context.random = random)?.into_iter();

@@ -4,7 +4,7 @@ use crate::support::repository;
 use std::path::{Path, PathBuf};
 
 /// Each uses only those before it.
-const LAYERS: [&str; 15] = [
+const LAYERS: [&str; 16] = [
     "diagnostic",
     "value",
     "ops",
@@ -17,6 +17,7 @@ const LAYERS: [&str; 15] = [
     "optimize",
     "backend",
     "formats",
+    "plot",
     "exec",
     "session",
     "cli",

@@ -62,6 +62,7 @@ impl Bench {
             warn: &mut |warning| self.warnings.push(warning),
             start: Instant::now(),
             profile: self.profile.as_mut(),
+            width: None,
             broken_pipe: false,
         };
         let results = Plan::new(&self.program).run(args, &mut host);
@@ -112,6 +113,7 @@ fn a_plan_can_be_shared_between_threads() {
             warn: &mut drop,
             start: Instant::now(),
             profile: None,
+            width: None,
             broken_pipe: false,
         };
         assert_eq!(

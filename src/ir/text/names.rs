@@ -1,7 +1,7 @@
 //! How opcodes and types are spelt.
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::ir::{FunctionId, Op, Size, Type};
+use crate::ir::{Chart, FunctionId, Op, Size, Type};
 use crate::ops::{AggregateOp, Axis, BinaryOp, UnaryOp, UpdateOp};
 use std::sync::Arc;
 
@@ -12,6 +12,7 @@ impl Op {
             Op::Binary(op) => return format!("binary.{}", op.name()),
             Op::Aggregate(op, axis) => return format!("aggregate.{}.{}", op.name(), axis.name()),
             Op::Update(op) => return format!("update.{}", op.name()),
+            Op::Plot(chart) => return format!("plot.{}", chart.name()),
             Op::Scalar(_) | Op::Str(_) | Op::Matrix(_) => "const",
             Op::Placeholder => "placeholder",
             Op::Select => "select",
@@ -78,6 +79,7 @@ pub fn opcodes() -> Vec<Op> {
     ops.extend([List, Len, Append, Pop, Item, Swap, Pack, Unpack, ZerosLike, Accumulate]);
     ops.extend([Format(None), Concat, Print, Clock]);
     ops.extend([Load, Save, Levels].map(|file| file(Arc::default())));
+    ops.extend(Chart::ALL.iter().copied().map(Plot));
     ops.push(Require(Arc::new(Diagnostic::error(Code::Raised, "a requirement failed"))));
     ops.extend([If, Loop, Call(FunctionId(0)), StopGrad]);
     ops

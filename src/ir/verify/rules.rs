@@ -136,6 +136,12 @@ impl<'a> Operands<'a> {
                 path.is(&Type::Str).and(file_option(FileOption::Column, column))?;
                 self.result()?.is(&strings())
             }
+            Op::Plot(_) => {
+                let [x, y, labels, texts @ .., log_x, log_y, bins] = self.args::<10>()?;
+                all_are(&[x, y], &Type::matrix(DType::F64)).and(labels.is(&strings()))?;
+                all_are(&texts, &Type::Str).and(all_are(&[log_x, log_y], &Type::Bool))?;
+                bins.is(&Type::Int).and(self.no_results())
+            }
             Op::Require(_) => {
                 let ([condition], values) = self.leading()?;
                 for value in values {

@@ -201,6 +201,7 @@ fn observe(text: &str, optimise: bool) -> (String, Result<Vec<u64>, Diagnostic>)
         warn: &mut |_| {},
         start: std::time::Instant::now(),
         profile: None,
+        width: None,
         broken_pipe: false,
     };
     let start = Matrix::from_vec(3, 3, vec![0.3, -1.1, 0.7, 0.0, 0.9, -0.2, 1.3, -0.6, 0.1]);
