@@ -2,13 +2,12 @@
 
 mod arguments;
 mod doc;
+mod progress;
 mod repl;
 mod terminal;
 
-use crate::diagnostic::{Code, Diagnostic};
 use crate::ir;
 use crate::session::{Script, Session};
-use crate::syntax;
 use arguments::{Arguments, Command, Source};
 use std::process::ExitCode;
 use terminal::{Failure, Terminal};
@@ -47,15 +46,9 @@ fn script(
 ) -> Result<(), Failure> {
     let (name, text, path) = match source {
         Source::Code(code) => ("<code>".into(), code, None),
-        Source::File(path) => match syntax::read_script(&path) {
-            Ok(text) => (path.display().to_string(), text, Some(path)),
-            Err(cause) => {
-                return Err(terminal.fail(&Diagnostic::error(
-                    Code::File,
-                    format!("cannot read {}: {cause}", path.display()),
-                )));
-            }
-        },
+        Source::File(path) => {
+            (path.display().to_string(), terminal.read_script(&path)?, Some(path))
+        }
     };
     let lowered = terminal.check(Script {
         name: &name,

@@ -1,11 +1,14 @@
 //! A session joined to the standard streams and to Ctrl-C.
 
+use super::progress::{Output, ProgressLine};
 use crate::check::Lowered;
 use crate::diagnostic::{Code, Diagnostic, Sources};
 use crate::exec::Profile;
 use crate::session::{Script, Session, Stop, Streams};
+use crate::syntax;
 use signal_hook::consts::SIGINT;
 use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::path::Path;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Failure {
@@ -17,32 +20,55 @@ pub enum Failure {
 
 pub struct Terminal {
     pub session: Session,
+    /// Whether messages are in colour.
+    pub color: bool,
     profile: bool,
-}
-
-fn report(diagnostic: &Diagnostic, sources: &Sources) {
-    let color = io::stderr().is_terminal()
-        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    complain(&diagnostic.render(sources, color));
+    progress: Option<ProgressLine>,
 }
 
 /// If standard error cannot be written, there is nowhere left to say so.
-fn complain(text: &str) {
+pub fn complain(text: &str) {
     let _ = io::stderr().write_all(text.as_bytes());
 }
 
+/// The columns of the terminal behind standard output, if there is one.
+pub fn width() -> Option<usize> {
+    io::stdout().is_terminal().then(|| console::Term::stdout().size().1.into())
+}
+
 impl Terminal {
-    pub fn new(session: Session, profile: bool) -> Self {
+    pub fn new(mut session: Session, profile: bool) -> Self {
         // The first Ctrl-C asks the run to stop, and a second exits. Without handlers it just exits.
         let flag = session.interrupt().flag();
         let _ = signal_hook::flag::register_conditional_shutdown(SIGINT, 130, flag.clone())
             .and_then(|_| signal_hook::flag::register(SIGINT, flag));
-        Self { session, profile }
+        let progress = ProgressLine::on_terminal();
+        progress.iter().for_each(|line| session.report_progress(line.hook()));
+        let color = io::stderr().is_terminal()
+            && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        Self { session, color, profile, progress }
+    }
+
+    pub fn report(&self, diagnostic: &Diagnostic, sources: &Sources) {
+        complain(&diagnostic.render(sources, self.color));
     }
 
     pub fn fail(&self, error: &Diagnostic) -> Failure {
-        report(error, &self.session.sources);
+        if error.code == Code::Interrupted && io::stderr().is_terminal() {
+            // The terminal has echoed `^C`.
+            complain("\n");
+        }
+        self.report(error, &self.session.sources);
         if error.code == Code::Interrupted { Failure::Interrupted } else { Failure::Reported }
+    }
+
+    pub fn read_script(&self, path: &Path) -> Result<String, Failure> {
+        syntax::read_script(path).map_err(|cause| {
+            self.fail(&Diagnostic::error(
+                Code::File,
+                format!("cannot read {}: {cause}", path.display()),
+            ))
+        })
     }
 
     pub fn print(&self, text: &str) -> Result<(), Failure> {
@@ -60,25 +86,32 @@ impl Terminal {
 
     pub fn check(&mut self, script: Script) -> Result<Lowered, Failure> {
         let (lowered, diagnostics) = self.session.check(script);
-        diagnostics.iter().for_each(|diagnostic| report(diagnostic, &self.session.sources));
+        diagnostics.iter().for_each(|diagnostic| self.report(diagnostic, &self.session.sources));
         self.session.interrupt().check().map_err(|_| Failure::Interrupted)?;
         lowered.ok_or(Failure::Reported)
     }
 
     pub fn run(&mut self, lowered: Lowered) -> Result<(), Failure> {
         let mut profile = self.profile.then(Profile::default);
+        let (progress, color) = (self.progress.as_ref(), self.color);
         let streams = Streams {
             stdin: &mut io::stdin(),
-            stdout: &mut io::stdout(),
-            warn: &mut |warning, sources| report(&warning, sources),
+            stdout: &mut Output(progress),
+            width: width(),
+            warn: &mut |warning, sources| {
+                progress.iter().for_each(|line| line.erase());
+                complain(&warning.render(sources, color));
+            },
             profile: profile.as_mut(),
         };
-        let outcome = self.session.run(lowered, streams).map_err(|stop| match stop {
+        progress.iter().for_each(|line| line.start());
+        let outcome = self.session.run(lowered, streams);
+        progress.iter().for_each(|line| line.stop());
+        let outcome = outcome.map_err(|stop| match stop {
             Stop::Error(error) => self.fail(&error),
             Stop::BrokenPipe => Failure::BrokenPipe,
         });
         profile.iter().for_each(|profile| complain(&profile.report(&self.session.sources)));
-        outcome?;
-        self.session.interrupt().check().map_err(|_| Failure::Interrupted)
+        outcome
     }
 }

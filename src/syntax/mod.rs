@@ -7,6 +7,8 @@ mod lexer;
 #[cfg(test)]
 mod tests;
 mod token;
+#[cfg(feature = "cli")]
+pub mod words;
 
 lalrpop_util::lalrpop_mod!(
     #[allow(clippy::all, unused_imports)]

@@ -24,13 +24,13 @@ fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
     found
 }
 
-struct Block<'a> {
+pub struct Block<'a> {
     /// What follows the opening fence.
-    words: Vec<&'a str>,
-    body: Range<usize>,
+    pub words: Vec<&'a str>,
+    pub body: Range<usize>,
 }
 
-fn blocks(page: &str) -> Vec<Block<'_>> {
+pub fn blocks(page: &str) -> Vec<Block<'_>> {
     let (mut found, mut open, mut start) = (Vec::new(), None, 0);
     for line in page.split_inclusive('\n') {
         let end = start + line.len();

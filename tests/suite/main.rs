@@ -10,5 +10,11 @@ mod layers;
 mod limits;
 mod messages;
 mod planted;
+mod plots;
+#[cfg(unix)]
+mod pty;
 mod random;
+mod repl;
 mod support;
+#[cfg(unix)]
+mod terminal;

@@ -1,0 +1,70 @@
+//! Text as a line editor sees it: pieces to colour and complete, whether or not it parses.
+
+use super::lexer::tokenize;
+use super::token::{Bracket, Flaw, Token};
+use crate::diagnostic::SourceId;
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Name,
+    Keyword,
+    Number,
+    Text,
+    /// A string that has not been closed.
+    OpenText,
+    Comment,
+    Open,
+    Close,
+    Other,
+}
+
+/// The tokens and comments, in order, as far as the brackets match.
+pub fn classify(text: &str) -> Vec<(Class, Range<usize>)> {
+    let (mut pieces, mut done) = (Vec::new(), 0);
+    for lexeme in tokenize(SourceId::default(), text).list {
+        let range = lexeme.span.range();
+        // Comments leave no token, and lie in the gaps.
+        while let Some(at) = text.get(done..range.start).and_then(|gap| gap.find('#')) {
+            let start = done + at;
+            done = text[start..range.start].find('\n').map_or(range.start, |len| start + len);
+            pieces.push((Class::Comment, start..done));
+        }
+        done = range.end;
+        let class = match lexeme.token {
+            _ if range.is_empty() => continue,
+            Token::Name => Class::Name,
+            Token::Number => Class::Number,
+            Token::Str | Token::Text | Token::Format => Class::Text,
+            Token::Open(Bracket::FString) => Class::Text,
+            Token::Close(Bracket::FString) => Class::Text,
+            Token::Bad(Flaw::UnclosedString) => Class::OpenText,
+            Token::Open(_) => Class::Open,
+            Token::Close(_) => Class::Close,
+            _ if super::is_keyword(&text[range.clone()]) => Class::Keyword,
+            _ => Class::Other,
+        };
+        pieces.push((class, range));
+    }
+    pieces
+}
+
+/// How many more brackets one line opens than it closes.
+pub fn bracket_balance(line: &str) -> isize {
+    let (mut balance, mut rest) = (0, Some(line));
+    while let Some(text) = rest.take() {
+        for lexeme in tokenize(SourceId::default(), text).list {
+            match lexeme.token {
+                Token::Open(_) => balance += 1,
+                Token::Close(_) => balance -= 1,
+                // The lexer stops at a bracket that an earlier line opened.
+                Token::Bad(Flaw::StrayBracket) => {
+                    balance -= 1;
+                    rest = text.get(lexeme.span.end as usize..);
+                }
+                _ => {}
+            }
+        }
+    }
+    balance
+}
