@@ -92,8 +92,13 @@ pub trait Element:
     fn from_float(value: f64) -> Self;
     fn to_scalar(self) -> Scalar;
     fn wrap(entries: Array1<Self>) -> Data;
+    fn owned(data: &mut Data) -> Option<&mut Array1<Self>>;
     fn entries(data: &Data) -> Option<&[Self]>;
-    fn entries_mut(data: &mut Data) -> Option<&mut [Self]>;
+
+    #[inline]
+    fn entries_mut(data: &mut Data) -> Option<&mut [Self]> {
+        Self::owned(data)?.as_slice_mut()
+    }
 
     #[inline(always)]
     fn from_scalar(value: Scalar) -> Self {
@@ -136,12 +141,16 @@ macro_rules! element {
 
             #[inline]
             fn entries(data: &Data) -> Option<&[Self]> {
-                if let Data::$variant(entries) = data { entries.as_slice() } else { None }
+                match data {
+                    Data::$variant(entries) => entries.as_slice(),
+                    Data::Lent(lent) => lent.entries(),
+                    _ => None,
+                }
             }
 
             #[inline]
-            fn entries_mut(data: &mut Data) -> Option<&mut [Self]> {
-                if let Data::$variant(entries) = data { entries.as_slice_mut() } else { None }
+            fn owned(data: &mut Data) -> Option<&mut Array1<Self>> {
+                if let Data::$variant(entries) = data { Some(entries) } else { None }
             }
         }
     };

@@ -26,7 +26,7 @@ impl Range {
 /// Cloning, slicing, transposing and broadcasting share the buffer. A broadcast axis has stride 0.
 #[derive(Clone, Debug)]
 pub struct Matrix {
-    buffer: Arc<Buffer>,
+    pub(super) buffer: Arc<Buffer>,
     dtype: DType,
     offset: usize,
     shape: [usize; 2],
@@ -93,9 +93,9 @@ impl Matrix {
         self.numel() > 0 && (0..2).any(|axis| self.strides[axis] == 0 && self.shape[axis] > 1)
     }
 
-    /// How many matrices share the buffer.
+    /// How many matrices share the buffer. Whoever lent it is one of them.
     pub fn holders(&self) -> usize {
-        Arc::strong_count(&self.buffer)
+        Arc::strong_count(&self.buffer) + usize::from(self.is_lent())
     }
 
     pub fn shares_buffer(&self, other: &Matrix) -> bool {
@@ -112,7 +112,7 @@ impl Matrix {
         self.holders() == 1 && !self.is_broadcast()
     }
 
-    fn with_layout(self, offset: usize, shape: [usize; 2], strides: [usize; 2]) -> Self {
+    pub(super) fn with_layout(self, offset: usize, shape: [usize; 2], strides: [usize; 2]) -> Self {
         if shape.contains(&0) {
             return Self { offset: 0, shape, strides: [shape[1], 1], ..self };
         }

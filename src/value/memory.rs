@@ -1,5 +1,6 @@
 //! The buffers behind matrices: counted against a limit, and reused when freed.
 
+use super::lent::Lent;
 use super::{DType, Element, Matrix, system, with_element};
 use ndarray::Array1;
 use std::fmt;
@@ -18,6 +19,7 @@ pub enum Data {
     I64(Array1<i64>),
     F32(Array1<f32>),
     F64(Array1<f64>),
+    Lent(Lent),
 }
 
 impl Data {
@@ -29,6 +31,7 @@ impl Data {
             Data::I64(entries) => (DType::I64, entries.len()),
             Data::F32(entries) => (DType::F32, entries.len()),
             Data::F64(entries) => (DType::F64, entries.len()),
+            Data::Lent(lent) => lent.layout(),
         }
     }
 
@@ -52,6 +55,25 @@ impl Buffer {
 
     pub fn len(&self) -> usize {
         self.data.layout().1
+    }
+
+    /// What is lent stays the lender's to count.
+    pub fn count_in(&mut self, memory: &Memory) -> Result<(), OutOfMemory> {
+        if self.owner.is_none() && !matches!(self.data, Data::Lent(_)) {
+            memory.check(self.data.bytes() as u128, || "this array".into())?;
+            memory.0.live.fetch_add(self.data.bytes(), Relaxed);
+            self.owner = Some(memory.clone());
+        }
+        Ok(())
+    }
+
+    /// Gives the entries away, and stops counting them.
+    pub fn take<T: Element>(&mut self) -> Option<Array1<T>> {
+        let entries = std::mem::replace(T::owned(&mut self.data)?, Array1::from_vec(Vec::new()));
+        if let Some(Memory(ledger)) = self.owner.take() {
+            ledger.live.fetch_sub(entries.len() * size_of::<T>(), Relaxed);
+        }
+        Some(entries)
     }
 }
 

@@ -1,7 +1,9 @@
 //! The values that exist while a script runs.
 
+mod arrays;
 mod element;
 mod format;
+mod lent;
 mod matrix;
 mod memory;
 mod print;

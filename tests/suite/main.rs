@@ -6,6 +6,7 @@ mod command;
 mod costs;
 mod docs;
 mod gradients;
+mod docs;
 mod layers;
 mod limits;
 mod messages;
@@ -13,6 +14,7 @@ mod planted;
 mod plots;
 #[cfg(unix)]
 mod pty;
+mod planted;
 mod random;
 mod repl;
 mod support;

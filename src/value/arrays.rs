@@ -1,0 +1,82 @@
+//! Matrices to and from `ndarray` arrays, without a copy wherever the layout allows.
+
+use super::lent::Lent;
+use super::memory::{Buffer, Data};
+use super::{Element, Matrix, Memory, OutOfMemory};
+use ndarray::{Array1, Array2, ArrayView2, Axis, ShapeBuilder};
+use std::sync::Arc;
+
+/// `None` when an axis runs backwards.
+fn forward_strides<T>(view: ArrayView2<T>) -> Option<[usize; 2]> {
+    let along = |axis: usize| match view.len_of(Axis(axis)) {
+        0 => None,
+        1 => Some(if axis == 0 { view.ncols() } else { 1 }),
+        _ => view.stride_of(Axis(axis)).try_into().ok(),
+    };
+    Some([along(0)?, along(1)?])
+}
+
+impl Matrix {
+    /// Takes over the array's buffer, outside any memory limit.
+    pub fn from_array<T: Element>(array: Array2<T>) -> Self {
+        let (rows, cols) = array.dim();
+        let Some(strides) = forward_strides(array.view()) else {
+            return Self::copied(array.view());
+        };
+        let (entries, offset) = array.into_raw_vec_and_offset();
+        let buffer = Buffer::unowned(T::wrap(Array1::from_vec(entries)));
+        Self::over(buffer, T::DTYPE, rows, cols).with_layout(
+            offset.unwrap_or(0),
+            [rows, cols],
+            strides,
+        )
+    }
+
+    /// Reads the view's entries where they lie, and never writes them. A view with gaps is copied,
+    /// since a buffer is read as one slice and someone else may be writing what lies in the gaps.
+    ///
+    /// # Safety
+    /// Neither the matrix nor any view of it may be read once `view`'s borrow has ended.
+    pub unsafe fn lent<T: Element>(view: ArrayView2<T>) -> Self {
+        let Some(strides) = forward_strides(view) else { return Self::copied(view) };
+        let ((rows, cols), mut stored) = (view.dim(), view);
+        for axis in (0..2).filter(|&axis| strides[axis] == 0) {
+            stored.collapse_axis(Axis(axis), 0);
+        }
+        let Some(entries) = stored.to_slice_memory_order() else { return Self::copied(view) };
+        // SAFETY: the caller's promise.
+        let buffer = Buffer::unowned(Data::Lent(unsafe { Lent::new(entries) }));
+        Self::over(buffer, T::DTYPE, rows, cols).with_layout(0, [rows, cols], strides)
+    }
+
+    fn copied<T: Element>(view: ArrayView2<T>) -> Self {
+        Self::from_vec(view.nrows(), view.ncols(), view.iter().copied().collect())
+    }
+
+    pub fn is_lent(&self) -> bool {
+        matches!(self.buffer.data, Data::Lent(_))
+    }
+
+    /// Counts a buffer that came from `from_array` against a limit from now on.
+    pub fn count_in(&mut self, memory: &Memory) -> Result<(), OutOfMemory> {
+        Arc::get_mut(&mut self.buffer).map_or(Ok(()), |buffer| buffer.count_in(memory))
+    }
+
+    /// The buffer itself, when this is its only holder and has most of it, from its start, row by
+    /// row or column by column. Otherwise a copy.
+    pub fn into_array<T: Element>(mut self) -> Array2<T> {
+        let ([rows, cols], [down, across]) = (self.shape(), self.strides());
+        let by_column = !self.is_contiguous() && [down, across] == [1, rows];
+        let fills = self.offset() == 0 && self.numel() >= self.buffer_len() / 2;
+        if fills
+            && (by_column || self.is_contiguous())
+            && let Some(entries) = Arc::get_mut(&mut self.buffer).and_then(Buffer::take::<T>)
+        {
+            let (mut entries, _) = entries.into_raw_vec_and_offset();
+            entries.truncate(rows * cols);
+            return Array2::from_shape_vec((rows, cols).set_f(by_column), entries)
+                .expect("a view stays inside its buffer");
+        }
+        self.view().as_standard_layout().into_owned()
+    }
+}
