@@ -20,7 +20,9 @@ impl Machine<'_, '_> {
 
     pub fn append(&mut self) -> Outcome<Value> {
         let (mut list, item) = (self.list(0)?, self.new_item(1)?);
-        self.check_items(list.items().len() + 1)?;
+        if list.is_full() {
+            self.check_items(list.items().len() + 1)?;
+        }
         list.items_mut().push(item);
         Ok(Value::List(list))
     }
@@ -43,24 +45,23 @@ impl Machine<'_, '_> {
         Ok(smallvec![Value::List(list), old])
     }
 
-    /// `made` counts the items made so far: lists that share an item each get their own copy.
-    pub fn zeros_like(&self, value: &Value, made: &mut usize) -> Outcome<Value> {
-        Ok(match value {
+    pub fn zeros_like(&self, value: &Value) -> Outcome<Value> {
+        self.counted(match value {
             Value::Scalar(scalar) => Value::Scalar(from_bits(0, scalar.dtype())),
             Value::Matrix(matrix) => {
                 self.fill(matrix.dtype(), Scalar::Int(0), matrix.shape())?.into()
             }
             Value::List(list) => {
-                self.count_items(list, made)?;
-                let items = list.items().iter().map(|item| self.zeros_like(item, made));
+                self.check_items(list.items().len())?;
+                let items = list.items().iter().map(|item| self.zeros_like(item));
                 Value::List(List::new(deeper(|| items.collect::<Outcome<_>>())?))
             }
             Value::Str(_) | Value::Empty => value.clone(),
         })
     }
 
-    pub fn accumulate(&mut self, a: Value, b: Value, made: &mut usize) -> Outcome<Value> {
-        Ok(match (a, b) {
+    pub fn accumulate(&mut self, a: Value, b: Value) -> Outcome<Value> {
+        let sum = match (a, b) {
             (a, b) if is_placeholder(&b) => a,
             (a, b) if is_placeholder(&a) => b,
             (Value::Scalar(Scalar::Float(a)), Value::Scalar(Scalar::Float(b))) => (a + b).into(),
@@ -68,15 +69,16 @@ impl Machine<'_, '_> {
                 if a.dtype().is_float() { self.add(a, b)? } else { a }.into()
             }
             (Value::List(mut a), Value::List(mut b)) if a.items().len() == b.items().len() => {
-                self.count_items(&a, made)?;
+                self.check_items(a.items().len())?;
                 for (total, more) in a.items_mut().iter_mut().zip(take(b.items_mut())) {
-                    *total = deeper(|| self.accumulate(take(total), more, made))?;
+                    *total = deeper(|| self.accumulate(take(total), more))?;
                 }
                 Value::List(a)
             }
             (a @ (Value::Str(_) | Value::Scalar(Scalar::Bool(_) | Scalar::Int(_))), _) => a,
             _ => return malformed("the values to add differ in structure"),
-        })
+        };
+        self.counted(sum)
     }
 
     fn new_item(&mut self, index: usize) -> Outcome<Value> {
@@ -84,13 +86,8 @@ impl Machine<'_, '_> {
         self.for_storage(value)
     }
 
-    fn count_items(&self, list: &List, made: &mut usize) -> Outcome {
-        self.host.context.interrupt.check()?;
-        *made += list.items().len();
-        self.check_items(*made)
-    }
-
     fn check_items(&self, count: usize) -> Outcome {
+        self.host.context.interrupt.check()?;
         let what = || format!("a list of {}", counted(count, "item"));
         self.check_memory(count * size_of::<Value>(), what)
     }

@@ -8,7 +8,7 @@ use super::{Host, MAX_CALL_DEPTH, Plan};
 use crate::backend::{Fault, Task};
 use crate::diagnostic::{CallSite, Code, Diagnostic, Severity, Sources, Span};
 use crate::ir::{FunctionId, Op, Program, Site};
-use crate::value::Value;
+use crate::value::{Charge, Value};
 use std::collections::HashSet;
 use std::mem::take;
 
@@ -24,6 +24,8 @@ pub struct Machine<'a, 'h> {
     callers: Vec<Frame>,
     scalars: Vec<u64>,
     values: Vec<Value>,
+    /// Counts the registers, once there has been a call.
+    stack: Option<Charge>,
     warned: HashSet<Span>,
 }
 
@@ -47,6 +49,7 @@ impl<'a, 'h> Machine<'a, 'h> {
             callers: Vec::new(),
             scalars: Vec::new(),
             values: Vec::new(),
+            stack: None,
             warned: HashSet::new(),
         }
     }
@@ -171,8 +174,9 @@ impl<'a, 'h> Machine<'a, 'h> {
         let scalars = self.scalars.len().max(frame.scalars + function.scalar_count);
         let values = self.values.len().max(frame.values + function.value_count);
         if (scalars, values) != (self.scalars.len(), self.values.len()) {
-            let bytes = scalars * size_of::<u64>() + values * size_of::<Value>();
-            self.check_memory(bytes, || format!("recursion {} calls deep", self.callers.len()))?;
+            if !(self.scalars.is_empty() && self.values.is_empty()) {
+                self.count_stack(scalars * size_of::<u64>() + values * size_of::<Value>())?;
+            }
             self.scalars.resize(scalars, 0);
             self.values.resize(values, Value::Empty);
         }
@@ -181,6 +185,14 @@ impl<'a, 'h> Machine<'a, 'h> {
         }
         self.frame = frame;
         self.scatter(&function.params)
+    }
+
+    fn count_stack(&mut self, register_bytes: usize) -> Outcome {
+        let depth = self.callers.len();
+        let stack = self.stack.get_or_insert_with(|| self.host.context.memory.charge());
+        // A vector that grows keeps as much again in reserve.
+        let bytes = 2 * (register_bytes + depth * size_of::<Frame>());
+        Ok(stack.set(bytes, || format!("recursion {depth} calls deep")).map_err(Fault::from)?)
     }
 
     fn gather(&mut self, places: &[Place]) {
@@ -222,7 +234,7 @@ impl<'a, 'h> Machine<'a, 'h> {
         self.args.iter_mut().chain(self.values[..top].iter_mut().rev())
     }
 
-    /// For what grows outside the count of matrix memory. Growing may hold two copies at once.
+    /// Before a string or a list is made. Growing may hold two copies at once.
     pub fn check_memory(&self, bytes: usize, what: impl FnOnce() -> String) -> Outcome {
         Ok(self.host.context.memory.check(2 * bytes as u128, what).map_err(Fault::from)?)
     }

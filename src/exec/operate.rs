@@ -6,10 +6,9 @@ use super::matrices::entry_position;
 use crate::backend::{Fault, Values, region};
 use crate::ir::{Kernel, Op, Output, Routine};
 use crate::ops::{BinaryOp, scalar};
-use crate::value::{DType, List, Matrix, Scalar, Value};
+use crate::value::{DType, List, Matrix, Scalar, Text, Value};
 use smallvec::smallvec;
 use std::mem::take;
-use std::sync::Arc;
 
 const WRONG_OPERAND: &str = "an operand has the wrong type";
 const NOT_LOWERED: &str = "this work reached the executor without being optimised";
@@ -20,7 +19,16 @@ impl Machine<'_, '_> {
         let results = self.results(operation)?;
         self.args.clear();
         self.args.extend(results);
+        for result in &mut self.args {
+            result.count_in(&self.host.context.memory).map_err(Fault::from)?;
+        }
         Ok(())
+    }
+
+    /// For a value that goes inside a result.
+    pub fn counted(&self, mut value: Value) -> Outcome<Value> {
+        value.count_in(&self.host.context.memory).map_err(Fault::from)?;
+        Ok(value)
     }
 
     fn results(&mut self, Operation { op, args, results, .. }: &Operation) -> Outcome<Values> {
@@ -71,11 +79,11 @@ impl Machine<'_, '_> {
             Op::Unpack => return Ok(take(self.list(0)?.items_mut()).into()),
             Op::ZerosLike => {
                 let value = self.take(0);
-                self.zeros_like(&value, &mut 0)?
+                self.zeros_like(&value)?
             }
             Op::Accumulate => {
                 let (a, b) = (self.take(0), self.take(1));
-                self.accumulate(a, b, &mut 0)?
+                self.accumulate(a, b)?
             }
 
             Op::Format(Some(format)) => Value::Str(format.apply(&self.args[0]).into()),
@@ -168,7 +176,7 @@ impl Machine<'_, '_> {
         Ok(list)
     }
 
-    pub fn string(&mut self, index: usize) -> Outcome<Arc<str>> {
+    pub fn string(&mut self, index: usize) -> Outcome<Text> {
         let Value::Str(text) = self.take(index) else { return malformed(WRONG_OPERAND) };
         Ok(text)
     }

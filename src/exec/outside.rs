@@ -11,7 +11,7 @@ use std::io::ErrorKind;
 impl Machine<'_, '_> {
     pub fn concat(&self) -> Outcome<Value> {
         let pieces =
-            self.args.iter().map(|piece| if let Value::Str(text) = piece { text } else { "" });
+            self.args.iter().map(|piece| if let Value::Str(text) = piece { &**text } else { "" });
         let len: usize = pieces.clone().map(str::len).sum();
         // The pieces stay until the whole is made.
         self.check_memory(len + len / 2, || format!("making a string of {}", Bytes(len as u128)))?;
@@ -22,7 +22,7 @@ impl Machine<'_, '_> {
 
     pub fn print(&mut self) -> Outcome {
         let text = self.string(0)?;
-        writeln!(self.host.stdout, "{text}").map_err(|error| {
+        writeln!(self.host.stdout, "{}", &*text).map_err(|error| {
             self.host.broken_pipe = error.kind() == ErrorKind::BrokenPipe;
             Diagnostic::error(Code::File, format!("cannot write standard output: {error}"))
         })
@@ -39,7 +39,8 @@ impl Machine<'_, '_> {
         let host = &mut *self.host;
         let labels =
             formats::levels(&path, &column, &options, host.stdin, host.threads, host.context)?;
-        Ok(Value::List(List::new(labels.into_iter().map(Value::Str).collect())))
+        let labels = labels.into_iter().map(|label| self.counted(Value::Str(label.into())));
+        Ok(Value::List(List::new(labels.collect::<Outcome<_>>()?)))
     }
 
     pub fn save(&mut self, names: &[FileOption]) -> Outcome {

@@ -112,14 +112,17 @@ impl fmt::Display for Bytes {
     }
 }
 
-/// One session's matrix memory.
+/// One session's memory.
 #[derive(Clone, Debug)]
 pub struct Memory(Arc<Ledger>);
 
 #[derive(Debug, Default)]
 struct Ledger {
     limit: usize,
+    /// In matrices.
     live: AtomicUsize,
+    /// In everything else.
+    charged: AtomicUsize,
     peak: AtomicUsize,
     requested: AtomicUsize,
     freed: Mutex<Vec<Data>>,
@@ -144,7 +147,12 @@ impl Memory {
     }
 
     pub fn available(&self) -> usize {
-        self.0.limit.saturating_sub(self.0.live.load(Relaxed))
+        self.0.limit.saturating_sub(self.0.live.load(Relaxed) + self.0.charged.load(Relaxed))
+    }
+
+    /// A count of no bytes yet.
+    pub fn charge(&self) -> Charge {
+        Charge { memory: self.clone(), bytes: 0 }
     }
 
     /// The most bytes that matrices have held at once.
@@ -227,6 +235,40 @@ impl Memory {
             wanted = wanted.saturating_sub(freed.remove(0).bytes());
         }
         None
+    }
+}
+
+/// The bytes of something other than a matrix, which count against the limit until this is dropped.
+#[derive(Debug)]
+pub struct Charge {
+    memory: Memory,
+    bytes: usize,
+}
+
+impl Charge {
+    /// Changes the count, unless that would pass the limit.
+    pub fn set(&mut self, bytes: usize, what: impl FnOnce() -> String) -> Result<(), OutOfMemory> {
+        if bytes == self.bytes {
+            return Ok(());
+        }
+        let (ledger, more) = (&self.memory.0, bytes.saturating_sub(self.bytes));
+        self.memory.check(more as u128, what)?;
+        let before = ledger.charged.fetch_add(bytes.wrapping_sub(self.bytes), Relaxed);
+        self.bytes = bytes;
+        // Buffers that are kept for reuse must not take the total past the limit.
+        if (before + more) / POOLED_BYTES > before / POOLED_BYTES {
+            let mut freed = ledger.freed();
+            if freed.iter().map(Data::bytes).sum::<usize>() > self.memory.available() {
+                freed.clear();
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.memory.0.charged.fetch_sub(self.bytes, Relaxed);
     }
 }
 

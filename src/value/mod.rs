@@ -14,10 +14,14 @@ pub(crate) use element::with_element;
 pub use element::{DType, Element, Scalar};
 pub use format::Format;
 pub use matrix::{Matrix, Range};
-pub use memory::{Bytes, Memory, OutOfMemory};
+pub use memory::{Bytes, Charge, Memory, OutOfMemory};
 pub use threads::Threads;
 
+use crate::diagnostic::counted;
 use std::sync::Arc;
+
+/// About what a string, a list or a matrix takes besides its content.
+const HEADER_BYTES: usize = 128;
 
 #[derive(Clone, Debug, Default)]
 pub enum Value {
@@ -25,21 +29,75 @@ pub enum Value {
     #[default]
     Empty,
     Scalar(Scalar),
-    Str(Arc<str>),
+    Str(Text),
     Matrix(Matrix),
     List(List),
+}
+
+impl Value {
+    /// Counts a string or a list that has just been made or changed, for as long as it lives.
+    #[inline]
+    pub fn count_in(&mut self, memory: &Memory) -> Result<(), OutOfMemory> {
+        match self {
+            Value::Str(text) => text.count_in(memory),
+            Value::List(list) => list.count_in(memory),
+            _ => Ok(()),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Text {
+    text: Arc<str>,
+    charge: Option<Arc<Charge>>,
+}
+
+impl Text {
+    pub fn shared(&self) -> Arc<str> {
+        self.text.clone()
+    }
+
+    /// One that is shared already is a constant, and belongs to its program.
+    fn count_in(&mut self, memory: &Memory) -> Result<(), OutOfMemory> {
+        if self.charge.is_none() && Arc::strong_count(&self.text) == 1 {
+            let (mut charge, len) = (memory.charge(), self.len());
+            charge.set(len + HEADER_BYTES, || format!("a string of {}", Bytes(len as u128)))?;
+            self.charge = Some(Arc::new(charge));
+        }
+        Ok(())
+    }
+}
+
+impl<T: Into<Arc<str>>> From<T> for Text {
+    fn from(text: T) -> Self {
+        Self { text: text.into(), charge: None }
+    }
+}
+
+impl std::ops::Deref for Text {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.text
+    }
 }
 
 /// A list's items, or a pack's fields. Changed in place when it has one holder.
 #[derive(Clone, Debug, Default)]
 pub struct List(Arc<Items>);
 
-#[derive(Clone, Debug, Default)]
-struct Items(Vec<Value>);
+#[derive(Debug, Default)]
+struct Items(Vec<Value>, Option<Charge>);
+
+impl Clone for Items {
+    fn clone(&self) -> Self {
+        Self(self.0.clone(), None)
+    }
+}
 
 impl List {
     pub fn new(items: Vec<Value>) -> Self {
-        Self(Arc::new(Items(items)))
+        Self(Arc::new(Items(items, None)))
     }
 
     pub fn items(&self) -> &[Value] {
@@ -48,6 +106,20 @@ impl List {
 
     pub fn items_mut(&mut self) -> &mut Vec<Value> {
         &mut Arc::make_mut(&mut self.0).0
+    }
+
+    /// Whether one more item needs a new allocation.
+    pub fn is_full(&self) -> bool {
+        Arc::strong_count(&self.0) > 1 || self.0.0.len() == self.0.0.capacity()
+    }
+
+    fn count_in(&mut self, memory: &Memory) -> Result<(), OutOfMemory> {
+        let Some(Items(items, charge)) = Arc::get_mut(&mut self.0) else { return Ok(()) };
+        // A matrix counts only its entries, which for a tiny one is the lesser part.
+        let header = if let Some(Value::Matrix(_)) = items.first() { HEADER_BYTES } else { 0 };
+        let bytes = HEADER_BYTES + items.capacity() * (size_of::<Value>() + header);
+        let what = || format!("a list of {}", counted(items.len(), "item"));
+        charge.get_or_insert_with(|| memory.charge()).set(bytes, what)
     }
 }
 
