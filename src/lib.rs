@@ -9,6 +9,7 @@ pub mod cli;
 mod diagnostic;
 mod emit;
 mod exec;
+mod files;
 mod formats;
 mod grad;
 mod ir;

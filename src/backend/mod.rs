@@ -7,6 +7,7 @@ mod progress;
 pub use fault::Fault;
 pub use progress::{Progress, Task};
 
+use crate::files::Files;
 use crate::ir::{Kernel, Routine};
 use crate::value::{DType, Memory, Range, Scalar, Value};
 use smallvec::SmallVec;
@@ -42,9 +43,17 @@ pub struct Context {
     pub memory: Memory,
     pub random: RandomState,
     pub interrupt: Interrupt,
+    pub files: Files,
     /// The executor reports and clears these after each instruction.
     pub warnings: Vec<Fault>,
     pub progress: Option<Progress>,
+}
+
+impl Context {
+    pub fn new(memory: Memory) -> Self {
+        let (random, interrupt, files, warnings) = Default::default();
+        Self { memory, random, interrupt, files, warnings }
+    }
 }
 
 /// Draw `k` of a stream depends only on `seed` and `k`.

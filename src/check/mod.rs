@@ -26,6 +26,7 @@ pub use names::CONSTANTS;
 
 use crate::diagnostic::{Code, Diagnostic, SourceId, Sources, Span, closest};
 use crate::emit::{Builder, Closure, ModuleId, ScriptArguments, Ty};
+use crate::files::Files;
 use crate::ir::{self, Program};
 use crate::syntax::ast::Name;
 use scope::Scope;
@@ -47,6 +48,7 @@ pub struct Input<'a> {
     pub interactive: bool,
     pub variables: &'a Variables,
     pub modules: &'a Modules,
+    pub files: &'a Files,
 }
 
 /// An input as a function of the session's variables.
@@ -66,6 +68,7 @@ struct Checker<'a> {
     scope: Scope,
     modules: Modules,
     variables: &'a Variables,
+    files: &'a Files,
     interactive: bool,
     specializations: specialize::Specializations,
     usages: HashMap<Span, Rc<usage::Usage>>,
@@ -99,6 +102,7 @@ pub fn check_within(
         scope: Scope::default(),
         modules: input.modules.clone(),
         variables: input.variables,
+        files: input.files,
         interactive: input.interactive,
         specializations: Default::default(),
         usages: HashMap::new(),

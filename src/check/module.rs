@@ -154,7 +154,7 @@ impl Checker<'_> {
                 error(checker, Code::Import, format!("cannot import {}: {cause}", path.display()));
             checker.b.fail(error.note("a file is looked for beside the one that imports it"))
         };
-        let key = match path.canonicalize() {
+        let key = match self.files.identify(path) {
             Ok(key) => key,
             Err(cause) => return unreadable(self, cause.to_string()),
         };
@@ -179,7 +179,7 @@ impl Checker<'_> {
                 format!("imports are nested more than {MAX_IMPORT_DEPTH} deep"),
             ));
         }
-        match syntax::read_script(path) {
+        match self.files.open(path).and_then(syntax::read_script) {
             Ok(text) => {
                 let source = self.b.sources.add(&path.display().to_string(), &text);
                 self.new_module(key, source, Some(path))

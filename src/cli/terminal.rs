@@ -63,7 +63,7 @@ impl Terminal {
     }
 
     pub fn read_script(&self, path: &Path) -> Result<String, Failure> {
-        syntax::read_script(path).map_err(|cause| {
+        std::fs::File::open(path).and_then(syntax::read_script).map_err(|cause| {
             self.fail(&Diagnostic::error(
                 Code::File,
                 format!("cannot read {}: {cause}", path.display()),

@@ -65,7 +65,7 @@ impl Machine<'_, '_> {
             x: x.view(),
             y: y.view(),
             labels: labels
-                .map(|label| if let Value::Str(text) = label { text } else { "" })
+                .map(|label| if let Value::Str(text) = label { &**text } else { "" })
                 .collect(),
             captions: [&title, &x_label, &y_label],
             log: [self.scalar(7)?, self.scalar(8)?].map(|flag| flag == Scalar::Bool(true)),
@@ -77,7 +77,7 @@ impl Machine<'_, '_> {
         } else {
             (&*path, plot.svg()?)
         };
-        formats::save_text(path, &picture, self.host.stdout).map_err(|error| {
+        formats::save_text(path, &picture, &self.host.context.files, self.host.stdout).map_err(|error| {
             self.host.broken_pipe = path == "-" && error.is_broken_pipe();
             error.into()
         })

@@ -14,6 +14,7 @@ pub use error::FileError;
 pub use options::Options;
 
 use crate::backend::Context;
+use crate::files::Files;
 use crate::ir::FileOption;
 use crate::value::{DType, Element, Matrix, Scalar, Threads, Value};
 use error::Problem;
@@ -106,7 +107,7 @@ pub fn save(
     let mut write = || match Format::of(path)? {
         Format::Npy => {
             options.allow(&[], "saving a `.npy` file")?;
-            output::replace(path, stdout, &|out| npy::save(out, matrix, context))
+            output::replace(path, &context.files, stdout, &|out| npy::save(out, matrix, context))
         }
         Format::Text { tabs, gzip } => {
             options.allow(&[FileOption::Name, FileOption::Separator], "saving delimited text")?;
@@ -114,7 +115,7 @@ pub fn save(
             let table = |out: &mut dyn Write| {
                 text::save(out, matrix, options.names.as_deref(), separator, threads, context)
             };
-            output::replace(path, stdout, &|out| {
+            output::replace(path, &context.files, stdout, &|out| {
                 if !gzip {
                     return table(out);
                 }
@@ -128,8 +129,8 @@ pub fn save(
 }
 
 /// Replaces a file with text that is ready, such as a picture or a script.
-pub fn save_text(path: &str, text: &str, stdout: &mut dyn Write) -> Result<(), FileError> {
-    output::replace(path, stdout, &|out| Ok(out.write_all(text.as_bytes())?))
+pub fn save_text(path: &str, text: &str, files: &Files, stdout: &mut dyn Write) -> Result<(), FileError> {
+    output::replace(path, files, stdout, &|out| Ok(out.write_all(text.as_bytes())?))
         .map_err(|problem| FileError::writing(path, problem))
 }
 

@@ -2,7 +2,10 @@
 
 use super::STREAM;
 use super::error::Problem;
+use crate::files::Files;
+use cap_std::fs::{Dir, OpenOptions};
 use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -11,10 +14,18 @@ const MAX_LINKS: usize = 40;
 
 type Content<'a> = &'a dyn Fn(&mut dyn Write) -> Result<(), Problem>;
 
-pub fn replace(path: &str, stdout: &mut dyn Write, content: Content) -> Result<(), Problem> {
+pub fn replace(
+    path: &str,
+    files: &Files,
+    stdout: &mut dyn Write,
+    content: Content,
+) -> Result<(), Problem> {
     // Opening `/dev/stdout` afresh would put the table ahead of what `print` has buffered.
     if path == STREAM || path == "/dev/stdout" {
         return content(stdout);
+    }
+    if let Some(directory) = files.gate(path.as_ref())? {
+        return replace_within(directory, path.as_ref(), content);
     }
     // Opening the old file also refuses one that is read-only, which a rename would not.
     let old = match File::options().append(true).open(path) {
@@ -42,6 +53,24 @@ pub fn replace(path: &str, stdout: &mut dyn Write, content: Content) -> Result<(
     }
     draft.persist(&target).map_err(|failure| failure.error)?;
     Ok(())
+}
+
+/// The same steps, with every path resolved by `directory`, which `tempfile` cannot do.
+fn replace_within(directory: &Dir, path: &Path, content: Content) -> Result<(), Problem> {
+    let (target, permissions) = match directory.open_with(path, OpenOptions::new().append(true)) {
+        Ok(old) => (directory.canonicalize(path)?, Some(old.metadata()?.permissions())),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => (path.into(), None),
+        Err(error) => return Err(error.into()),
+    };
+    let name = folder(&target).join(format!(".mx-{:x}", RandomState::new().hash_one(&target)));
+    let mut draft = directory.open_with(&name, OpenOptions::new().write(true).create_new(true))?;
+    let mut write = || {
+        permissions.clone().map_or(Ok(()), |permissions| draft.set_permissions(permissions))?;
+        content(&mut draft)?;
+        draft.sync_data()?;
+        Ok(directory.rename(&name, directory, &target)?)
+    };
+    write().inspect_err(|_| drop(directory.remove_file(&name)))
 }
 
 /// Where a chain of symbolic links ends, whether or not a file is there.

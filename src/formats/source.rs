@@ -35,9 +35,10 @@ impl Source {
         let drain =
             |stream: &mut dyn Read| Self::drain(&mut watch.reader(stream, None), check, context);
         let content = if path == STREAM {
+            context.files.allow_stdin()?;
             drain(stdin)?
         } else {
-            let mut file = File::open(path)?;
+            let mut file = context.files.open(path.as_ref())?;
             match file.metadata()? {
                 metadata if metadata.is_file() => Content::File(file, metadata.len()),
                 _ => drain(&mut file)?,

@@ -146,6 +146,7 @@ impl Session {
             interactive: true,
             variables: &self.variables,
             modules: &self.modules,
+            files: &self.context.files,
         };
         let (lowered, diagnostics) = check::check_within(PREVIEW_VALUES, input, &mut self.sources);
         self.sources.forget_from(source);

@@ -70,13 +70,7 @@ impl Session {
             sources: Sources::default(),
             variables: Variables::new(),
             modules: Modules::default(),
-            context: Context {
-                memory,
-                random: Default::default(),
-                interrupt: Interrupt::default(),
-                warnings: Vec::new(),
-                progress: None,
-            },
+            context: Context::new(memory),
             threads: Threads::new(options.threads),
             optimize: options.optimize,
             start: Instant::now(),
@@ -106,6 +100,7 @@ impl Session {
             interactive,
             variables: &self.variables,
             modules: &self.modules,
+            files: &self.context.files,
         };
         let (lowered, mut diagnostics) = check::check(input, &mut self.sources);
         let Some(mut lowered) = lowered else { return (None, diagnostics) };

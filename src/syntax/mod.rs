@@ -106,7 +106,7 @@ fn too_deep(span: Span) -> Diagnostic {
 }
 
 /// Reads a script, or just enough of one that is too large for `parse` to refuse it.
-pub fn read_script(path: &std::path::Path) -> std::io::Result<String> {
+pub fn read_script(file: std::fs::File) -> std::io::Result<String> {
     use std::io::Read;
-    std::io::read_to_string(std::fs::File::open(path)?.take(MAX_SCRIPT_BYTES as u64 + 4))
+    std::io::read_to_string(file.take(MAX_SCRIPT_BYTES as u64 + 4))
 }

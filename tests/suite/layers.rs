@@ -4,8 +4,9 @@ use crate::support::repository;
 use std::path::{Path, PathBuf};
 
 /// Each uses only those before it.
-const LAYERS: [&str; 16] = [
+const LAYERS: [&str; 18] = [
     "diagnostic",
+    "files",
     "value",
     "ops",
     "syntax",
@@ -20,6 +21,7 @@ const LAYERS: [&str; 16] = [
     "plot",
     "exec",
     "session",
+    "api",
     "cli",
 ];
 
