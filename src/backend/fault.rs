@@ -9,6 +9,8 @@ pub enum Fault {
     Memory(#[from] OutOfMemory),
     #[error("interrupted")]
     Interrupted,
+    #[error("`{routine}` of this {}×{} matrix would take about {seconds:.1} s, which passes the time limit", .shape[0], .shape[1])]
+    TooSlow { routine: &'static str, shape: [usize; 2], seconds: f64 },
     /// Only an instruction list that the checker did not make can cause this.
     #[error("malformed instruction: {0}")]
     Malformed(&'static str),
@@ -66,6 +68,7 @@ impl From<Fault> for Diagnostic {
         match &fault {
             Fault::Memory(_) => error(Code::Memory),
             Fault::Interrupted => error(Code::Interrupted),
+            Fault::TooSlow { .. } => error(Code::TimeLimit),
             Fault::Malformed(_) => error(Code::IrInvalid),
             Fault::Index { index: ..0, .. } | Fault::Slice { start: ..0, .. } => error(
                 Code::OutOfRange,

@@ -13,6 +13,7 @@ use crate::value::{DType, Memory, Range, Scalar, Value};
 use smallvec::SmallVec;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 pub type Values = SmallVec<[Value; 2]>;
 
@@ -43,6 +44,8 @@ pub struct Context {
     pub memory: Memory,
     pub random: RandomState,
     pub interrupt: Interrupt,
+    /// When `interrupt` will be raised, for work that cannot stop part of the way.
+    pub deadline: Option<Instant>,
     pub files: Files,
     /// The executor reports and clears these after each instruction.
     pub warnings: Vec<Fault>,
@@ -51,8 +54,8 @@ pub struct Context {
 
 impl Context {
     pub fn new(memory: Memory) -> Self {
-        let (random, interrupt, files, warnings) = Default::default();
-        Self { memory, random, interrupt, files, warnings }
+        let (random, interrupt, deadline, files, warnings, progress) = Default::default();
+        Self { memory, random, interrupt, deadline, files, warnings, progress }
     }
 }
 

@@ -36,6 +36,8 @@ use std::rc::Rc;
 
 /// The most values that checking one input may make, so that it always ends soon.
 const MAX_VALUES: u32 = 4_000_000;
+/// About what a value takes, with its instruction, on its way to the executor.
+const VALUE_BYTES: usize = 512;
 
 /// One piece of source to check, and the session that it sees.
 pub struct Input<'a> {
@@ -49,6 +51,8 @@ pub struct Input<'a> {
     pub variables: &'a Variables,
     pub modules: &'a Modules,
     pub files: &'a Files,
+    /// Is told about how many bytes checking holds, and gives the error that ends it, if any.
+    pub watch: &'a dyn Fn(usize) -> Option<Diagnostic>,
 }
 
 /// An input as a function of the session's variables.
@@ -69,6 +73,7 @@ struct Checker<'a> {
     modules: Modules,
     variables: &'a Variables,
     files: &'a Files,
+    watch: &'a dyn Fn(usize) -> Option<Diagnostic>,
     interactive: bool,
     specializations: specialize::Specializations,
     usages: HashMap<Span, Rc<usage::Usage>>,
@@ -103,6 +108,7 @@ pub fn check_within(
         modules: input.modules.clone(),
         variables: input.variables,
         files: input.files,
+        watch: input.watch,
         interactive: input.interactive,
         specializations: Default::default(),
         usages: HashMap::new(),
@@ -187,6 +193,13 @@ impl Checker<'_> {
 
     /// Ends the path once a limit has been reached.
     fn within_budget(&mut self) -> crate::emit::Checked<()> {
+        if let Some(error) =
+            (self.watch)(self.b.next_id().index() * VALUE_BYTES + self.b.joined_bytes)
+        {
+            self.b
+                .limit_reached
+                .get_or_insert(error.at(self.b.span).label(self.b.span, "stopped here"));
+        }
         if self.b.next_id().0 < self.budget && self.b.limit_reached.is_none() {
             return Ok(());
         }

@@ -66,6 +66,7 @@ codes! {
     Raised "E0505" "A failed `assert`, or a call of `error`";
     File "E0506" "A file that cannot be opened or written";
     FileContent "E0507" "A file whose content is malformed or ambiguous";
+    Host "E0508" "An embedder's function that failed";
 
     NoDerivative "E0601" "An operation that has no derivative";
     GradInput "E0602" "A function or argument that cannot be differentiated";
@@ -77,6 +78,7 @@ codes! {
     Recursion "E0802" "Recursion that is too deep";
     Memory "E0803" "More memory than is available";
     Interrupted "E0804" "A run that was interrupted";
+    TimeLimit "E0805" "More time than an embedder allows";
 
     Internal "E0901" "A bug in mx";
 

@@ -36,13 +36,24 @@ pub struct Builder<'a> {
     pub span: Span,
     /// The first limit that was reached, which ends all checking.
     pub limit_reached: Option<Diagnostic>,
+    /// The bytes of the constant strings that have been joined.
+    pub joined_bytes: usize,
     pub(super) symbols: Symbols,
 }
 
 impl<'a> Builder<'a> {
     pub fn new(sources: &'a mut Sources, arguments: ScriptArguments) -> Self {
         let (program, frame, span, symbols) = Default::default();
-        Self { sources, arguments, program, frame, span, limit_reached: None, symbols }
+        Self {
+            sources,
+            arguments,
+            program,
+            frame,
+            span,
+            limit_reached: None,
+            joined_bytes: 0,
+            symbols,
+        }
     }
 
     /// The next value to be made. Every value made earlier has a smaller id.

@@ -17,7 +17,9 @@ impl Builder<'_> {
             Some(texts)
                 if texts.iter().map(|text| text.len()).sum::<usize>() < MAX_CONSTANT_BYTES =>
             {
-                self.string(texts.concat())
+                let joined = texts.concat();
+                self.joined_bytes += joined.len();
+                self.string(joined)
             }
             _ => {
                 self.emit(Op::Concat, &parts.iter().map(Val::id).collect::<Vec<_>>(), Ty::Str(None))

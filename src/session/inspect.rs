@@ -147,6 +147,7 @@ impl Session {
             variables: &self.variables,
             modules: &self.modules,
             files: &self.context.files,
+            watch: &|_| None,
         };
         let (lowered, diagnostics) = check::check_within(PREVIEW_VALUES, input, &mut self.sources);
         self.sources.forget_from(source);

@@ -5,7 +5,7 @@ use crate::support::{Folder, repository};
 use std::collections::BTreeMap;
 
 /// No script causes these two: the first is in `command.rs`, and the second beside the session.
-const ELSEWHERE: [&str; 2] = ["E0804", "E0901"];
+const ELSEWHERE: [&str; 4] = ["E0508", "E0804", "E0805", "E0901"];
 
 #[test]
 fn every_code_has_a_snapshot() {

@@ -207,7 +207,7 @@ fn save(repl: &mut Repl, file: &str) -> Outcome {
     let path = path(file);
     let name = &path.display().to_string();
     let (text, mut doubts) = repl.log.transcript.script(path.parent().unwrap_or(Path::new("")));
-    formats::save_text(name, &text, &mut std::io::stdout())
+    formats::save_text(name, &text, &Default::default(), &mut std::io::stdout())
         .map_err(|error| repl.terminal.fail(&error.into()))?;
     if name != "-" {
         let count = counted(repl.log.transcript.len(), "input");

@@ -19,6 +19,10 @@ use crate::ir::Routine;
 use crate::value::{DType, Matrix, Value};
 use faer::dyn_stack::{MemBuffer, StackReq};
 use smallvec::smallvec;
+use std::time::Instant;
+
+/// What one core does in a factorisation, in operations a second.
+const SPEED: f64 = 2e10;
 
 pub fn run(
     job: Job,
@@ -27,6 +31,7 @@ pub fn run(
     warning: &mut Option<Fault>,
 ) -> Result<Values, Fault> {
     let a = args.matrix(0)?;
+    refuse_if_too_slow(job, routine, a.shape())?;
     // From inside the pool, handing a piece to another thread is cheap.
     job.threads.run(a.numel() > PIECE / 4, |_| {
         let mut results = in_f64(job, routine, args, warning)?;
@@ -41,6 +46,28 @@ pub fn run(
         }
         Ok(results)
     })
+}
+
+/// faer's factorisations cannot be interrupted, so one that would pass the deadline never starts.
+fn refuse_if_too_slow(job: Job, routine: Routine, shape: [usize; 2]) -> Done {
+    use Routine::*;
+    let [long, short] = [shape[0].max(shape[1]), shape[0].min(shape[1])].map(|size| size as f64);
+    let operations = match routine {
+        SolveTriangular => 0.0,
+        Cholesky | TryCholesky => short / 3.0,
+        Solve | TrySolve | Det | LogDet | Lu => long - short / 3.0,
+        Inv => 2.0 * short,
+        Qr | Lstsq => 4.0 * long - 2.0 * short,
+        Eigh | Rank | Cond => 2.0 * long + 8.0 * short,
+        _ => 4.0 * long + 20.0 * short,
+    } * (short * short);
+    let seconds = operations / SPEED;
+    let left = |deadline: Instant| deadline.saturating_duration_since(Instant::now()).as_secs_f64();
+    // What is over sooner than this is left to the interrupt.
+    if seconds > 0.05 && job.context.deadline.is_some_and(|deadline| seconds > left(deadline)) {
+        return Err(Fault::TooSlow { routine: routine.name(), shape, seconds });
+    }
+    Ok(())
 }
 
 fn in_f64(
