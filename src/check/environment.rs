@@ -1,7 +1,8 @@
 //! What outlives an input: functions as syntax trees, and each variable as a type and its leaves.
 
+use crate::diagnostic::Span;
 use crate::emit::{Absent, Closure, MatrixTy, ModuleId, Ty};
-use crate::ir::Id;
+use crate::ir::{HostFunction, Id};
 use crate::syntax::ast::Name;
 use crate::value::{Scalar, Value};
 use std::collections::{HashMap, HashSet};
@@ -73,6 +74,8 @@ pub(super) struct Module {
     pub library: Option<Name>,
     /// Where its imports are found.
     pub directory: PathBuf,
+    /// In the session's own: the embedder's functions, by the spans of their definitions.
+    pub host_functions: Arc<HashMap<Span, Arc<dyn HostFunction>>>,
 }
 
 /// The session's own module, then those that it has imported.

@@ -136,7 +136,7 @@ impl Checker<'_> {
         }
         let entry = self.scope.path.clone();
         self.scope.function.iter_mut().for_each(|function| function.entry = entry.clone());
-        let val = self.value_of(&definition.body);
+        let val = self.value_of_body(definition);
         self.give(val);
     }
 

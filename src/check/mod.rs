@@ -5,6 +5,7 @@ mod assign;
 mod branch;
 mod call;
 mod derivative;
+mod embedder;
 mod environment;
 mod expression;
 mod function;
@@ -20,12 +21,13 @@ mod specialize;
 mod statement;
 mod usage;
 
+pub use embedder::{Interface, declared_type};
 pub use environment::{Modules, Stored, Var, Variables};
 pub use module::standard_modules;
 pub use names::CONSTANTS;
 
 use crate::diagnostic::{Code, Diagnostic, SourceId, Sources, Span, closest};
-use crate::emit::{Builder, Closure, ModuleId, ScriptArguments, Ty};
+use crate::emit::{Builder, Closure, ModuleId, ScriptArguments, Ty, Val};
 use crate::files::Files;
 use crate::ir::{self, Program};
 use crate::syntax::ast::Name;
@@ -48,6 +50,7 @@ pub struct Input<'a> {
     /// Whether later inputs follow, so that its variables are kept and its functions may name
     /// things that do not exist yet.
     pub interactive: bool,
+    pub interface: Interface<'a>,
     pub variables: &'a Variables,
     pub modules: &'a Modules,
     pub files: &'a Files,
@@ -75,6 +78,7 @@ struct Checker<'a> {
     files: &'a Files,
     watch: &'a dyn Fn(usize) -> Option<Diagnostic>,
     interactive: bool,
+    interface: Interface<'a>,
     specializations: specialize::Specializations,
     usages: HashMap<Span, Rc<usage::Usage>>,
     /// For each function, the top-level variables that it or its callees may read.
@@ -110,6 +114,7 @@ pub fn check_within(
         files: input.files,
         watch: input.watch,
         interactive: input.interactive,
+        interface: input.interface,
         specializations: Default::default(),
         usages: HashMap::new(),
         reachable: HashMap::new(),
@@ -122,12 +127,18 @@ pub fn check_within(
     };
     checker.b.span = Span::new(input.source, 0, 0);
     checker.b.program.functions.push(ir::Function { name: "main".into(), ..Default::default() });
+    let inputs = checker.bind_inputs();
     checker.top_level(input.source, input.path);
-    checker.finish()
+    let outputs = checker.read_outputs();
+    checker.finish(inputs, outputs)
 }
 
 impl Checker<'_> {
-    fn finish(mut self) -> (Option<Lowered>, Vec<Diagnostic>) {
+    fn finish(
+        mut self,
+        inputs: Vec<ir::Id>,
+        outputs: Vec<(Var, Val)>,
+    ) -> (Option<Lowered>, Vec<Diagnostic>) {
         let reports = std::mem::take(&mut self.b.frame.reports);
         let mut diagnostics: Vec<_> =
             reports.into_iter().map(|report| self.b.finish(report)).collect();
@@ -145,12 +156,12 @@ impl Checker<'_> {
             return (None, diagnostics);
         }
         let keeps_variables = self.interactive && !self.b.frame.stopped;
-        let written = if keeps_variables { self.scope.changed_variables() } else { Vec::new() };
+        let written = if keeps_variables { self.scope.changed_variables() } else { outputs };
         written.iter().for_each(|(var, _)| self.keep_binder(var));
         let mut body = self.b.close();
         body.results = written.iter().flat_map(|(_, val)| val.ids.clone()).collect();
         let (reads, params): (Vec<_>, Vec<_>) = self.scope.session_variables().unzip();
-        body.params = params.concat();
+        body.params = [inputs, params.concat()].concat();
         self.b.program.functions[0].body = body;
         let writes = written.into_iter().map(|(var, val)| (var, val.ty)).collect();
         let lowered = Lowered {

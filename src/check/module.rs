@@ -26,10 +26,15 @@ impl Checker<'_> {
             errors.into_iter().for_each(|error| self.b.report(error));
             return false;
         }
-        let usage = Usage::of_file(&file);
-        let is_script = self.scope.module == ModuleId::default() && !self.interactive;
+        let mut usage = Usage::of_file(&file);
+        let is_script = self.scope.module == ModuleId::default()
+            && !self.interactive
+            && self.interface.outputs.is_empty();
         usage.warnings(is_script).for_each(|warning| self.b.report(warning));
         self.b.arguments.read.extend(usage.script_arguments.iter().map(|name| name.to_string()));
+        // A compiled program's inputs and their sizes are set before its first line.
+        let declared = self.scope.names().filter(|var| var.module == self.scope.module);
+        usage.assigned.extend(declared.map(|var| var.name.clone()));
         let closures = self.define(&usage.functions);
         let module = self.modules.get_mut(self.scope.module);
         module.assigned = Arc::new(usage.assigned);

@@ -101,6 +101,11 @@ impl Machine<'_, '_> {
             Op::Save(options) => return self.save(options).map(|()| Values::new()),
             Op::Levels(options) => self.levels(options)?,
             Op::Plot(chart) => return self.plot(*chart).map(|()| Values::new()),
+            Op::Host(function) => {
+                let result = function.call(take(&mut self.args), &self.host.context.memory)?;
+                self.host.context.interrupt.check()?;
+                return Ok(result.into_iter().collect());
+            }
             Op::Require(failure) if failure.is_error() => return Err(self.with_values(failure)),
             Op::Require(warning) => {
                 self.warn(self.with_values(warning));

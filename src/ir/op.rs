@@ -3,7 +3,7 @@
 use super::{Chart, FunctionId, Kernel, Routine};
 use crate::diagnostic::Diagnostic;
 use crate::ops::{AggregateOp, Axis, BinaryOp, UnaryOp, UpdateOp, named_enum};
-use crate::value::{Format, Matrix, Scalar};
+use crate::value::{Format, Matrix, Memory, Scalar, Value};
 use std::sync::Arc;
 
 /// In the elementwise operations (`Unary`, `Binary`, `Select`, `Cast`), either all operands are
@@ -94,6 +94,8 @@ pub enum Op {
     Levels(Arc<[FileOption]>),
     /// `x, y, labels, title, xlabel, ylabel, file, logx, logy, bins ->`. The matrices are `f64`.
     Plot(Chart),
+    /// `arguments… -> result` or `arguments… ->`: calls the embedder. Never in the text form.
+    Host(Arc<dyn HostFunction>),
     /// `condition, values… ->`: fails, or only warns, unless the condition holds. In the message, `⟦0⟧`, `⟦1⟧`, …
     /// stand for the values, which are scalars or strings.
     Require(Arc<Diagnostic>),
@@ -114,6 +116,14 @@ pub enum Op {
 
     /// Made by the optimiser; never in the text form.
     Kernel(Arc<Kernel>),
+}
+
+/// A function of the embedder's.
+pub trait HostFunction: std::fmt::Debug + Send + Sync {
+    fn name(&self) -> &str;
+
+    /// Gives a value of the declared type, whose sizes are still to be checked.
+    fn call(&self, args: Vec<Value>, memory: &Memory) -> Result<Option<Value>, Diagnostic>;
 }
 
 /// Which of a function's results are differentiated by which of its parameters. `Forward` and

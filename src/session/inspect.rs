@@ -148,6 +148,7 @@ impl Session {
             modules: &self.modules,
             files: &self.context.files,
             watch: &|_| None,
+            interface: Default::default(),
         };
         let (lowered, diagnostics) = check::check_within(PREVIEW_VALUES, input, &mut self.sources);
         self.sources.forget_from(source);

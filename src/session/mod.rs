@@ -7,7 +7,7 @@ mod tests;
 
 use crate::backend::cpu::Cpu;
 use crate::backend::{Context, Fault, Interrupt};
-use crate::check::{self, Lowered, Modules, Stored, Variables};
+use crate::check::{self, Interface, Lowered, Modules, Stored, Variables};
 use crate::diagnostic::{Code, Diagnostic, SourceId, Sources};
 use crate::exec::{Host, Plan, Profile};
 use crate::value::{Memory, Threads};
@@ -55,10 +55,10 @@ pub enum Stop {
 
 pub struct Session {
     pub sources: Sources,
-    variables: Variables,
-    modules: Modules,
-    context: Context,
-    threads: Threads,
+    pub variables: Variables,
+    pub modules: Modules,
+    pub context: Context,
+    pub threads: Threads,
     optimize: bool,
     start: Instant,
 }
@@ -83,6 +83,14 @@ impl Session {
 
     /// Checks a script and changes nothing. Gives its program unless a diagnostic is an error.
     pub fn check(&mut self, script: Script) -> (Option<Lowered>, Vec<Diagnostic>) {
+        self.check_against(script, Interface::default())
+    }
+
+    pub fn check_against(
+        &mut self,
+        script: Script,
+        interface: Interface,
+    ) -> (Option<Lowered>, Vec<Diagnostic>) {
         let source = self.sources.add(script.name, script.text);
         if Path::new(script.name)
             .extension()
@@ -98,6 +106,7 @@ impl Session {
             path,
             arguments,
             interactive,
+            interface,
             variables: &self.variables,
             modules: &self.modules,
             files: &self.context.files,

@@ -48,6 +48,7 @@ impl Op {
             Op::Load(_) => "load",
             Op::Save(_) => "save",
             Op::Levels(_) => "levels",
+            Op::Host(function) => function.name(),
             Op::Require(_) => "require",
             Op::If => "if",
             Op::Loop => "loop",

@@ -142,6 +142,7 @@ impl<'a> Operands<'a> {
                 all_are(&texts, &Type::Str).and(all_are(&[log_x, log_y], &Type::Bool))?;
                 bins.is(&Type::Int).and(self.no_results())
             }
+            Op::Host(_) => Ok(()),
             Op::Require(_) => {
                 let ([condition], values) = self.leading()?;
                 for value in values {
