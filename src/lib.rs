@@ -1,5 +1,9 @@
 //! A small matrix scripting language that checks shapes before it runs.
+//!
+#![doc = include_str!("../docs/embedding.md")]
+#![warn(missing_docs)]
 
+mod api;
 mod backend;
 mod builtins;
 mod check;
@@ -19,3 +23,9 @@ mod plot;
 mod session;
 mod syntax;
 mod value;
+
+pub use api::{
+    Arguments, Cancel, Element, Error, FromValue, Location, Message, Options, Outputs, Program,
+    Session, Transcript, Value,
+};
+pub use ndarray;

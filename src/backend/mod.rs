@@ -57,6 +57,14 @@ impl Context {
         let (random, interrupt, deadline, files, warnings, progress) = Default::default();
         Self { memory, random, interrupt, deadline, files, warnings, progress }
     }
+
+    /// Whether checking a script may go on, now that it holds about this many bytes.
+    pub fn may_check(&self, bytes: usize) -> Result<(), Fault> {
+        self.interrupt.check()?;
+        // A small input must be checked even when memory is full, since it may free some.
+        let counted = bytes.saturating_sub(1 << 20) as u128;
+        Ok(self.memory.check(counted, || "checking this script".into())?)
+    }
 }
 
 /// Draw `k` of a stream depends only on `seed` and `k`.

@@ -12,7 +12,7 @@ use std::sync::Arc;
 #[derive(Clone, Copy, Default)]
 pub struct Interface<'a> {
     pub inputs: &'a [(&'a Ident, &'a Annotation)],
-    pub outputs: &'a [&'a Ident],
+    pub outputs: &'a [Ident],
 }
 
 /// The type of a value that comes from the embedder, before its sizes are known. It cannot be a tuple.

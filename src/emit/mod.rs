@@ -35,5 +35,5 @@ pub use meet::Conflict;
 pub use message::{Binding, Message, Report, Template};
 pub use require::{Requirement, Test};
 pub use symbols::{Origin, Symbol, SymbolKind};
-pub use ty::{Absent, Callee, Closure, Derived, Group, MatrixTy, ModuleId, Ty};
+pub use ty::{Absent, Callee, Closure, Derived, Field, Group, MatrixTy, ModuleId, Ty};
 pub use val::{Mat, Val, Written};

@@ -77,10 +77,12 @@ impl Machine<'_, '_> {
         } else {
             (&*path, plot.svg()?)
         };
-        formats::save_text(path, &picture, &self.host.context.files, self.host.stdout).map_err(|error| {
-            self.host.broken_pipe = path == "-" && error.is_broken_pipe();
-            error.into()
-        })
+        formats::save_text(path, &picture, &self.host.context.files, self.host.stdout).map_err(
+            |error| {
+                self.host.broken_pipe = path == "-" && error.is_broken_pipe();
+                error.into()
+            },
+        )
     }
 
     fn options(&self, names: &[FileOption]) -> Outcome<Options> {

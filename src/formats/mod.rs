@@ -129,7 +129,12 @@ pub fn save(
 }
 
 /// Replaces a file with text that is ready, such as a picture or a script.
-pub fn save_text(path: &str, text: &str, files: &Files, stdout: &mut dyn Write) -> Result<(), FileError> {
+pub fn save_text(
+    path: &str,
+    text: &str,
+    files: &Files,
+    stdout: &mut dyn Write,
+) -> Result<(), FileError> {
     output::replace(path, files, stdout, &|out| Ok(out.write_all(text.as_bytes())?))
         .map_err(|problem| FileError::writing(path, problem))
 }

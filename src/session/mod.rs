@@ -6,7 +6,7 @@ pub mod inspect;
 mod tests;
 
 use crate::backend::cpu::Cpu;
-use crate::backend::{Context, Fault, Interrupt};
+use crate::backend::{Context, Interrupt};
 use crate::check::{self, Interface, Lowered, Modules, Stored, Variables};
 use crate::diagnostic::{Code, Diagnostic, SourceId, Sources};
 use crate::exec::{Host, Plan, Profile};
@@ -110,7 +110,7 @@ impl Session {
             variables: &self.variables,
             modules: &self.modules,
             files: &self.context.files,
-            watch: &|bytes| may_go_on_checking(&self.context, bytes).err().map(Diagnostic::from),
+            watch: &|bytes| self.context.may_check(bytes).err().map(Diagnostic::from),
         };
         let (lowered, mut diagnostics) = check::check(input, &mut self.sources);
         let Some(mut lowered) = lowered else { return (None, diagnostics) };
@@ -196,13 +196,6 @@ impl Session {
     pub fn rest(&self) {
         self.context.memory.release_freed();
     }
-}
-
-fn may_go_on_checking(context: &Context, bytes: usize) -> Result<(), Fault> {
-    context.interrupt.check()?;
-    // A small input must still be checked when memory is full, since it may be what frees some.
-    let counted = bytes.saturating_sub(1 << 20) as u128;
-    Ok(context.memory.check(counted, || "checking this script".into())?)
 }
 
 /// The checker's programs always verify, unless mx itself is wrong.

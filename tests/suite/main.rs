@@ -5,8 +5,8 @@ mod cases;
 mod command;
 mod costs;
 mod docs;
+mod embedding;
 mod gradients;
-mod docs;
 mod layers;
 mod limits;
 mod messages;
@@ -14,7 +14,6 @@ mod planted;
 mod plots;
 #[cfg(unix)]
 mod pty;
-mod planted;
 mod random;
 mod repl;
 mod support;

@@ -1,0 +1,140 @@
+//! Functions written in Rust.
+
+use super::read::{Fields, FromValue};
+use super::value::{describe, refuse_if_huge};
+use super::{Error, Transcript, Value};
+use crate::backend::Fault;
+use crate::check::{Modules, declared_type};
+use crate::diagnostic::{Code, Diagnostic, SourceId, Sources, Span};
+use crate::emit::{Field, Ty};
+use crate::ir::HostFunction;
+use crate::syntax;
+use crate::syntax::ast::{self, AnnotationKind, Name, StatementKind};
+use crate::value::{self, DType, Memory};
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+type Body = dyn Fn(&Arguments) -> Result<Value<'static>, Box<dyn std::error::Error + Send + Sync>>
+    + Send
+    + Sync;
+
+/// The arguments of one call of a host function. They match its signature.
+#[derive(Debug)]
+pub struct Arguments(Fields);
+
+impl Arguments {
+    /// The argument of this parameter.
+    ///
+    /// # Errors
+    /// When there is no such parameter, or it is not a `T`.
+    pub fn get<'a, T: FromValue<'a>>(&'a self, name: &str) -> Result<T, Error> {
+        self.0.get(name)
+    }
+}
+
+struct Function {
+    name: Name,
+    params: Arc<[Field]>,
+    result: Ty,
+    body: Box<Body>,
+}
+
+impl fmt::Debug for Function {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+impl HostFunction for Function {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn call(
+        &self,
+        leaves: Vec<value::Value>,
+        memory: &Memory,
+    ) -> Result<Option<value::Value>, Diagnostic> {
+        leaves.iter().try_for_each(|leaf| refuse_if_huge(leaf, memory))?;
+        let args =
+            Arguments(Fields { owner: "this function", fields: self.params.clone(), leaves });
+        let error = |what: String| Diagnostic::error(Code::Host, format!("`{}` {what}", self.name));
+        // The function sees the run only through `args`, which it cannot change.
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            (self.body)(&args).map_err(|cause| match cause.downcast_ref::<Error>() {
+                Some(own) => own.messages()[0].text.clone(),
+                None => cause.to_string(),
+            })
+        }));
+        let outcome = outcome.map_err(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str);
+            let text = text.or(panic.downcast_ref::<&str>().copied());
+            error(format!("panicked: {}", text.unwrap_or("no reason was given")))
+        })?;
+        let mut result = outcome.map_err(|cause| error(format!("failed: {cause}")))?;
+        if !result.conform(&self.result) {
+            let (declared, found) = (super::value::kind(&self.result), describe(&result.inner));
+            return Err(error(format!("is declared to give {declared}, but it gave {found}")));
+        }
+        let result = result.counted(memory).map_err(Fault::from)?;
+        Ok((self.result != Ty::NONE).then_some(result))
+    }
+}
+
+pub fn define(
+    signature: &str,
+    body: Box<Body>,
+    modules: &mut Modules,
+    sources: &mut Sources,
+) -> Result<(), Error> {
+    // As a library's, its messages point at the script's call.
+    let source = sources.add_library("<host function>", &format!("fn {signature} {{}}"));
+    let read = || {
+        let mut definition = header(source, sources)?;
+        let params = parameters(&definition)?;
+        let result = definition.result.as_ref().map_or(Ok(Ty::NONE), annotated_type)?;
+        // Rust needs one element type, where mx would take any.
+        for annotation in definition.params.iter_mut().flat_map(|param| &mut param.annotation) {
+            if let AnnotationKind::Matrix { dtype, .. } = &mut annotation.kind {
+                dtype.get_or_insert(DType::F64);
+            }
+        }
+        Ok((definition, params, result))
+    };
+    let (definition, params, result) =
+        read().map_err(|error| Error::new(vec![error], sources, Transcript::default()))?;
+    let name = definition.name.as_ref().map(|ident| ident.name.clone()).unwrap_or_default();
+    modules.define_host(definition.into(), Arc::new(Function { name, params, result, body }));
+    Ok(())
+}
+
+/// The one named function that a source must consist of.
+pub fn header(source: SourceId, sources: &Sources) -> Result<ast::Function, Diagnostic> {
+    let (mut file, errors) = syntax::parse(source, sources.text(source));
+    errors.into_iter().next().map_or(Ok(()), Err)?;
+    match file.statements.pop().map(|statement| statement.kind) {
+        Some(StatementKind::Function(definition)) if file.statements.is_empty() => {
+            Arc::into_inner(definition)
+        }
+        _ => None,
+    }
+    .ok_or_else(|| malformed(file.span, "this is not one name with its parameters"))
+}
+
+pub fn parameters(definition: &ast::Function) -> Result<Arc<[Field]>, Diagnostic> {
+    let field = |param: &ast::Param| match &param.annotation {
+        Some(annotation) => Ok((param.name.name.clone(), annotated_type(annotation)?)),
+        None => Err(malformed(param.name.span, "this needs an annotation, such as `f64[n, d]`")),
+    };
+    definition.params.iter().map(field).collect()
+}
+
+fn annotated_type(annotation: &ast::Annotation) -> Result<Ty, Diagnostic> {
+    declared_type(annotation)
+        .ok_or_else(|| malformed(annotation.span, "a tuple cannot pass between Rust and mx"))
+}
+
+pub fn malformed(span: Span, message: &str) -> Diagnostic {
+    Diagnostic::error(Code::Annotation, message).at(span).label(span, "declared here")
+}

@@ -1,0 +1,249 @@
+//! A script compiled once, and run many times from any thread.
+
+use super::host::{header, malformed, parameters};
+use super::read::Fields;
+use super::run::Run;
+use super::value::{describe, detach, kind, refuse_if_huge};
+use super::{Cancel, Element, Error, FromValue, Message, Options, Transcript, Value};
+use crate::backend::cpu::Cpu;
+use crate::backend::{Context, Fault};
+use crate::check::Interface;
+use crate::diagnostic::{Code, Diagnostic, Sources, counted};
+use crate::emit::Field;
+use crate::exec::{Host, Plan};
+use crate::optimize;
+use crate::session::Script;
+use crate::syntax::ast::{self, ExprKind, Ident, StatementKind};
+use crate::value::{self, Memory, Threads};
+use ndarray::Array2;
+use std::fmt;
+use std::sync::Arc;
+
+/// A script compiled against declared inputs. Any number of threads may run it at once: runs share
+/// no variables, limits or random numbers.
+///
+/// ```
+/// use mx::ndarray::array;
+///
+/// let inputs = [("A", "f64[n, d]"), ("x", "f64[d, 1]")];
+/// let program = mx::Program::compile(&mx::Options::new(), "y = A @ x", &inputs, &["y"])?;
+/// let (a, x) = (array![[1.0, 2.0], [3.0, 4.0]], array![[1.0], [1.0]]);
+/// let y = program.run([a.view().into(), x.view().into()])?.take::<f64>("y")?;
+/// assert_eq!(y, array![[3.0], [7.0]]);
+/// # Ok::<(), mx::Error>(())
+/// ```
+pub struct Program {
+    plan: Plan,
+    backend: Cpu,
+    threads: Threads,
+    sources: Sources,
+    options: Options,
+    inputs: Arc<[Field]>,
+    outputs: Arc<[Field]>,
+    warnings: Vec<Message>,
+}
+
+/// What one run of a [`Program`] gave. Nothing in it points into a borrowed input.
+#[derive(Debug)]
+pub struct Outputs {
+    values: Fields,
+    transcript: Transcript,
+}
+
+impl Program {
+    /// Checks `source` for every value of the sizes that `inputs` name, and optimises it.
+    ///
+    /// Each input is a name and an annotation: `f32[n, 3]`, `[n, d]` (which is `f64`), `int`,
+    /// `float`, `bool` or `string`. `outputs` names the variables that a run gives back.
+    ///
+    /// # Errors
+    /// When a declaration or the source is wrong, or checking passes a limit.
+    pub fn compile(
+        options: &Options,
+        source: &str,
+        inputs: &[(&str, &str)],
+        outputs: &[&str],
+    ) -> Result<Self, Error> {
+        Self::compile_with(options, source, inputs, outputs, &Cancel::new())
+    }
+
+    /// Like [`compile`](Self::compile), and fails once `cancel` is cancelled.
+    pub fn compile_with(
+        options: &Options,
+        source: &str,
+        inputs: &[(&str, &str)],
+        outputs: &[&str],
+        cancel: &Cancel,
+    ) -> Result<Self, Error> {
+        let mut session = options.session();
+        let mut run = Run::begin(options, Some(cancel), &mut session.context)?;
+        let declared = declare(inputs, outputs, &mut session.sources)
+            .and_then(|header| Ok((parameters(&header)?, output_names(&header)?, header)));
+        let (inputs, outputs, header) =
+            declared.map_err(|error| run.fail(vec![error], &session.sources))?;
+        let annotated =
+            header.params.iter().filter_map(|p| Some((&p.name, p.annotation.as_ref()?)));
+        let interface = Interface { inputs: &annotated.collect::<Vec<_>>(), outputs: &outputs };
+        let (name, text, arguments) = ("<program>", source, Vec::new());
+        let script = Script { name, text, path: None, arguments, interactive: false };
+        let mut lowered = run.check(&mut session, script, interface)?;
+        optimize::run(&mut lowered.program, true);
+        Ok(Self {
+            plan: Plan::new(&lowered.program),
+            backend: Cpu::new(session.threads.clone()),
+            threads: session.threads,
+            sources: session.sources,
+            options: options.clone(),
+            inputs,
+            outputs: lowered.writes.into_iter().map(|(var, ty)| (var.name, ty)).collect(),
+            warnings: run.transcript().warnings,
+        })
+    }
+
+    /// What the checker warned of.
+    pub fn warnings(&self) -> &[Message] {
+        &self.warnings
+    }
+
+    /// Runs it on one value for each input, in the order of their declaration. Random numbers
+    /// start at `seed(0)` each time.
+    ///
+    /// # Errors
+    /// When the inputs do not have the declared types and sizes, or the run fails or passes a limit.
+    pub fn run<'a>(&self, inputs: impl IntoIterator<Item = Value<'a>>) -> Result<Outputs, Error> {
+        self.execute(&mut inputs.into_iter(), None)
+    }
+
+    /// Like [`run`](Self::run), and fails once `cancel` is cancelled.
+    pub fn run_with<'a>(
+        &self,
+        inputs: impl IntoIterator<Item = Value<'a>>,
+        cancel: &Cancel,
+    ) -> Result<Outputs, Error> {
+        self.execute(&mut inputs.into_iter(), Some(cancel))
+    }
+
+    fn execute(
+        &self,
+        inputs: &mut dyn Iterator<Item = Value<'_>>,
+        cancel: Option<&Cancel>,
+    ) -> Result<Outputs, Error> {
+        let mut context = Context::new(Memory::with_limit(self.options.memory_limit));
+        context.files = self.options.files.clone();
+        let args = self.arguments(inputs, &context.memory).map_err(Error::plain)?;
+        let mut run = Run::begin(&self.options, cancel, &mut context)?;
+        let stopped = context.interrupt.check().map_err(Diagnostic::from);
+        let mut host = Host {
+            backend: &self.backend,
+            context: &mut context,
+            threads: &self.threads,
+            sources: &self.sources,
+            stdin: &mut std::io::empty(),
+            stdout: &mut run.printed,
+            warn: &mut |warning| run.warnings.push(Message::new(warning, &self.sources)),
+            start: run.start,
+            width: None,
+            profile: None,
+            broken_pipe: false,
+        };
+        let outcome =
+            stopped.and_then(|()| self.plan.run(args, &mut host)).and_then(|mut leaves| {
+                for leaf in &mut leaves {
+                    detach(leaf, &context.memory)?;
+                    refuse_if_huge(leaf, &context.memory)?;
+                }
+                Ok(leaves)
+            });
+        context.memory.release_freed();
+        let leaves = outcome.map_err(|error| run.fail(vec![error], &self.sources))?;
+        let values =
+            Fields { owner: "this program's output", fields: self.outputs.clone(), leaves };
+        Ok(Outputs { values, transcript: run.transcript() })
+    }
+
+    /// The program's own first instructions check the sizes.
+    fn arguments(
+        &self,
+        given: &mut dyn Iterator<Item = Value<'_>>,
+        memory: &Memory,
+    ) -> Result<Vec<value::Value>, Diagnostic> {
+        let mut args = Vec::with_capacity(self.inputs.len());
+        for ((name, ty), mut value) in self.inputs.iter().zip(&mut *given) {
+            if !value.conform(ty) {
+                let (declared, found) = (kind(ty), describe(&value.inner));
+                let message = format!("the input `{name}` must be {declared}, but it is {found}");
+                return Err(Diagnostic::error(Code::Annotation, message));
+            }
+            args.push(value.counted(memory).map_err(Fault::from)?);
+        }
+        let problem = match self.inputs.get(args.len()) {
+            Some((name, _)) => format!("`{name}` is missing"),
+            None if given.next().is_some() => "it was given more".into(),
+            None => return Ok(args),
+        };
+        let takes = counted(self.inputs.len(), "input");
+        Err(Diagnostic::error(
+            Code::Arguments,
+            format!("this program takes {takes}, and {problem}"),
+        ))
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names =
+            |fields: &[Field]| fields.iter().map(|(name, _)| name.clone()).collect::<Vec<_>>();
+        f.debug_struct("Program")
+            .field("inputs", &names(&self.inputs))
+            .field("outputs", &names(&self.outputs))
+            .finish_non_exhaustive()
+    }
+}
+
+/// Writes the interface as a function, so that it is parsed and quoted as any other source is.
+fn declare(
+    inputs: &[(&str, &str)],
+    outputs: &[&str],
+    sources: &mut Sources,
+) -> Result<ast::Function, Diagnostic> {
+    let params: Vec<_> = inputs.iter().map(|(name, ty)| format!("{name}: {ty}")).collect();
+    let text = format!("fn program({}) {{ {} }}", params.join(", "), outputs.join("; "));
+    let header = header(sources.add("<interface>", &text), sources)?;
+    if header.params.len() != inputs.len() || header.params.iter().any(|p| p.default.is_some()) {
+        return Err(malformed(header.span, "each input must be one name and one annotation"));
+    }
+    Ok(header)
+}
+
+fn output_names(header: &ast::Function) -> Result<Vec<Ident>, Diagnostic> {
+    let name = |statement: &ast::Statement| match &statement.kind {
+        StatementKind::Expr(ast::Expr { kind: ExprKind::Name(name), span, .. }) => {
+            Ok(Ident { name: name.clone(), span: *span })
+        }
+        _ => Err(malformed(statement.span, "an output must be the name of a variable")),
+    };
+    header.body.statements.iter().map(name).collect()
+}
+
+impl Outputs {
+    /// Reads an output, or a part of one: `model.W` in a record, `pair.0` in a tuple.
+    ///
+    /// # Errors
+    /// When there is no such value, or it is not a `T`.
+    pub fn get<'a, T: FromValue<'a>>(&'a self, path: &str) -> Result<T, Error> {
+        self.values.get(path)
+    }
+
+    /// Moves a matrix out, after which it cannot be read here again.
+    ///
+    /// # Errors
+    /// When there is no such value, or it is not a matrix of `T`.
+    pub fn take<T: Element>(&mut self, path: &str) -> Result<Array2<T>, Error> {
+        self.values.take(path)
+    }
+
+    /// What the run printed and warned of.
+    pub fn transcript(&self) -> &Transcript {
+        &self.transcript
+    }
+}
