@@ -36,7 +36,7 @@ impl Modules {
             Closure { definition, module: ModuleId::default(), neighbours: Arc::default() };
         let module = self.get_mut(closure.module);
         Arc::make_mut(&mut module.host_functions).insert(closure.definition.span, function);
-        Arc::make_mut(&mut module.functions).insert(closure.name(), closure);
+        module.functions.insert_mut(closure.name(), closure);
     }
 }
 

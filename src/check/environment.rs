@@ -15,6 +15,9 @@ pub struct Var {
     pub name: Name,
 }
 
+/// Each input changes a copy, which shares all the rest with the session's.
+pub type Functions = rpds::HashTrieMapSync<Name, Closure>;
+
 pub type Variables = HashMap<Var, Stored>;
 
 /// A variable between inputs. Its type has the sizes that the value turned out to have.
@@ -64,7 +67,7 @@ impl Stored {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Module {
-    pub functions: Arc<HashMap<Name, Closure>>,
+    pub functions: Functions,
     pub imports: HashMap<Name, ModuleId>,
     /// The names that its top level assigns; for the session's own, in the latest input.
     pub assigned: Arc<HashSet<Name>>,
@@ -89,7 +92,7 @@ impl Default for Modules {
 }
 
 impl Modules {
-    pub fn functions(&self, id: ModuleId) -> &HashMap<Name, Closure> {
+    pub fn functions(&self, id: ModuleId) -> &Functions {
         &self.get(id).functions
     }
 

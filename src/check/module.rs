@@ -64,8 +64,7 @@ impl Checker<'_> {
         };
         let closures: Vec<_> = functions.iter().map(closure).collect();
         for closure in &closures {
-            Arc::make_mut(&mut self.modules.get_mut(module).functions)
-                .insert(closure.name(), closure.clone());
+            self.modules.get_mut(module).functions.insert_mut(closure.name(), closure.clone());
             // In a session, the function takes over the name from an earlier input's variable.
             if self.variables.contains_key(&self.var(&closure.name())) {
                 let function = self.closure(&closure.definition);
