@@ -14,6 +14,7 @@ use crate::ir::{Block, Derivative, FunctionId, Id, Instruction, Op, Type, deeper
 use crate::ops::Axis;
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
+use std::iter::successors;
 
 /// Forward values, each with an adjoint.
 type Adjoints<'e> = [(Id, Val<'e>)];
@@ -23,12 +24,15 @@ pub struct Sweep<'a, 'e> {
     emitter: &'e Emitter,
     active: HashSet<Id>,
     totals: HashMap<Id, Val<'e>>,
+    /// The list and index of each item that the current block reads.
+    items: HashMap<Id, [Id; 2]>,
     masked: bool,
 }
 
 impl<'a, 'e> Sweep<'a, 'e> {
     pub fn new(splitter: &'a mut Splitter<'e>, active: HashSet<Id>, masked: bool) -> Self {
-        Self { emitter: splitter.emitter, splitter, active, totals: HashMap::new(), masked }
+        let (totals, items) = Default::default();
+        Self { emitter: splitter.emitter, splitter, active, totals, items, masked }
     }
 
     /// The block that starts from `totals`, adds `seeds`, and yields the totals of `wanted`. It
@@ -43,6 +47,9 @@ impl<'a, 'e> Sweep<'a, 'e> {
     ) -> Block {
         let emitter = self.emitter;
         let (site, ahead) = (emitter.site.borrow().clone(), emitter.ahead.take());
+        let items = forward.instructions.iter().filter(|at| matches!(at.op, Op::Item));
+        let items = items.map(|at| (at.results[0], [at.args[0], at.args[1]])).collect();
+        let outer_items = std::mem::replace(&mut self.items, items);
         let mut reversed = Vec::new();
         let backward = emitter.block(params, || {
             self.totals.extend(totals.iter().copied());
@@ -61,6 +68,7 @@ impl<'a, 'e> Sweep<'a, 'e> {
             emitter.site.replace(site);
             wanted.iter().map(|&id| self.take(id)).collect()
         });
+        self.items = outer_items;
         forward.instructions = emitter.ahead.replace(ahead);
         forward.instructions.extend(reversed.into_iter().rev());
         emitter.measure(forward);
@@ -93,8 +101,29 @@ impl<'a, 'e> Sweep<'a, 'e> {
             Op::If => deeper(|| self.branch(instruction, &seeds)),
             Op::Loop => deeper(|| self.repeat(instruction, &seeds)),
             Op::Call(callee) => self.call(instruction, callee, &seeds),
+            Op::Get | Op::Slice | Op::Item => {
+                self.with_total(instruction.args[0], &mut |sweep| sweep.plain(instruction, &seeds));
+            }
             _ => self.plain(instruction, &seeds),
         }
+    }
+
+    /// Lends a list's item its part of the list's total while `read` adds to it, so that the
+    /// adjoint of `xs[k][i]` does not cost the size of `xs[k]`.
+    fn with_total(&mut self, item: Id, read: &mut dyn FnMut(&mut Self)) {
+        let mut holders = successors(Some(item), |id| Some(self.items.get(id)?[0]));
+        if holders.find(|id| self.totals.contains_key(id)).is_none_or(|holder| holder == item) {
+            return read(self);
+        }
+        let [list, index] = self.items[&item].map(|id| self.emitter.val(id));
+        self.with_total(list.id, &mut |sweep| {
+            let gap = sweep.emitter.val(item).placeholder();
+            let [rest, part] = rules::swap(sweep.take(list.id), index, gap);
+            sweep.totals.insert(item, part);
+            read(sweep);
+            let [whole, _] = rules::swap(rest, index, sweep.take(item));
+            sweep.totals.insert(list.id, whole);
+        });
     }
 
     fn plain(&mut self, instruction: &Instruction, seeds: &[Option<Val<'e>>]) {

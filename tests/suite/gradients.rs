@@ -183,6 +183,7 @@ fn control_flow_calls_and_containers() {
         xs = list(x, x[:2, :]); xs[1] *= xs[0][0, :]; xs[0] = xs[1]'; map(fn(a) { a * a }, xs)
         xs = list(list(x[0, 0]), list(x[1, 1], 2.0)); s = 1.0; for a in xs { for b in a { s *= b } }; s
         xs = list(x); for i in 0..3 { if i == 1 { xs = list(sin(xs[0])) } }; xs[0]
+        xs = list(list(x), list(C, x')); for i in 0..3 { xs[0][0][i, 1] *= xs[1][1][i, 0] * xs[0][0][0, i] }; xs
         p = (W = x, k = x[0, 0]); p.W *= p.k; p * p
         jacobian(fn(v) { sin(x @ v) })(x[:, 0])
         grad(fn(p) { sum(p[0].W @ p[1].W) * p[1].k })(list((W = x, k = 1.0), (W = x', k = x[0, 0])))

@@ -53,7 +53,7 @@ pub fn pinv<'e>(a: Val<'e>, p: Val<'e>, g: Val<'e>) -> Val<'e> {
 /// `det * inv(a)'`, which near a singular matrix is worked out from the singular values.
 pub fn cofactors<'e>(a: Val<'e>, det: Val<'e>) -> Val<'e> {
     let pivots = diagonal(a.routine_all(Routine::Lu, &[])[2]).unary(UnaryOp::Abs);
-    let tolerance = if a.dtype() == DType::F32 { 1e-3 } else { 1e-7 };
+    let tolerance = if a.dtype() == DType::F32 { 1e-2 } else { 1e-4 };
     let is_tiny = pivots.binary(BinaryOp::Le, norm(pivots) * tolerance);
     let from_svd = || {
         let [u, s, v] = singular(a);

@@ -172,7 +172,7 @@ fn routine<'e>(routine: Routine, step: &Step<'_, 'e>, g: Val<'e>) -> Option<Vec<
 }
 
 /// The list with `new` at `index`, and what was there.
-fn swap<'e>(list: Val<'e>, index: Val<'e>, new: Val<'e>) -> [Val<'e>; 2] {
+pub fn swap<'e>(list: Val<'e>, index: Val<'e>, new: Val<'e>) -> [Val<'e>; 2] {
     let results = list.apply_all(Op::Swap, &[&index, &new], &[list.ty(), new.ty()]);
     [results[0], results[1]]
 }
