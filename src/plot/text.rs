@@ -39,7 +39,7 @@ impl Layout {
 
         let mut lines = vec![centred(title), y_label.clone()];
         for (row, cells) in area.iter().enumerate() {
-            let tick = ticks.iter().find(|tick| part(1.0 - tick.0, area.len()) == row);
+            let tick = ticks.iter().find(|tick| part(tick.0, area.len()) + row + 1 == area.len());
             let (label, axis) = tick.map_or(("", '│'), |tick| (&tick.1[..], '┤'));
             lines.push(format!("{label:>gutter$} {axis}{}", String::from_iter(cells)));
         }
