@@ -115,7 +115,7 @@ fn each_call_checks_its_inputs() -> Result<(), Error> {
     assert_eq!(run((3, 2), (4, 1))?.get::<f64>("s")?, 12.0);
     assert_eq!(run((0, 2), (1, 1))?.transcript().printed, "ran\n");
     assert_fails(run((3, 3), (4, 1)), "E0407", "3×3");
-    let error = assert_fails(run((3, 2), (3, 1)), "E0407", "`y` is declared");
+    let error = assert_fails(run((3, 2), (3, 1)), "E0407", "`y` must be 4×1");
     assert_eq!(error.transcript().printed, "");
     assert_fails(program.run([array![[1f32]].into()]), "E0407", "`X` must be a matrix of f64");
     assert_fails(program.run([array![[1.0]].into()]), "E0204", "`y` is missing");
