@@ -85,6 +85,7 @@ impl Interrupt {
     }
 
     /// Returns whether a request was already waiting.
+    #[cfg(test)]
     pub fn raise(&self) -> bool {
         self.0.swap(true, Ordering::Relaxed)
     }

@@ -4,6 +4,7 @@ use super::Interrupt;
 use std::fmt;
 use std::sync::Arc;
 
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
 pub enum Task<'a> {
     /// The outermost loop under way. A `while` has no end, and its index counts turns.
     Loop { location: &'a str, index: i64, end: Option<i64> },

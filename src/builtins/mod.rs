@@ -23,6 +23,7 @@ mod foreign;
 mod habits;
 mod linalg;
 mod make;
+#[cfg(any(test, feature = "cli"))]
 mod manual;
 mod operands;
 mod plot;
@@ -38,6 +39,7 @@ pub use foreign::foreign_spelling;
 
 use crate::emit::{Builder, Checked, Derived, Val};
 
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
 pub struct Builtin {
     /// As the manual shows it, such as `zeros(rows, cols, *, dtype=f64)`. Parameters after `*` go
     /// by name only. `name?` may be left out, and `name...` takes all the arguments.

@@ -92,10 +92,12 @@ impl Default for Modules {
 }
 
 impl Modules {
+    #[cfg(feature = "cli")]
     pub fn functions(&self, id: ModuleId) -> &Functions {
         &self.get(id).functions
     }
 
+    #[cfg(feature = "cli")]
     pub fn imports(&self, id: ModuleId) -> &HashMap<Name, ModuleId> {
         &self.get(id).imports
     }

@@ -24,6 +24,7 @@ mod usage;
 pub use embedder::{Interface, declared_type};
 pub use environment::{Modules, Stored, Var, Variables};
 pub use module::standard_modules;
+#[cfg(feature = "cli")]
 pub use names::CONSTANTS;
 
 use crate::diagnostic::{Code, Diagnostic, SourceId, Sources, Span, closest};
@@ -67,6 +68,7 @@ pub struct Lowered {
     pub writes: Vec<(Var, Ty)>,
     pub modules: Modules,
     /// The type that each assignment gives its variable, and each expression `ans`, in source order.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub shapes: BTreeMap<Span, String>,
 }
 

@@ -41,6 +41,7 @@ pub struct Profile {
     peak: usize,
 }
 
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
 impl Profile {
     pub fn total(&self) -> Cost {
         self.lines.values().fold(Cost::default(), Cost::plus)

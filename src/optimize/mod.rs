@@ -1,6 +1,7 @@
 //! Passes over the instruction list, one file each. None changes an elementwise result, adds,
 //! loses or reorders an error (running out of memory aside), or moves work across a clock.
 
+#[cfg(any(test, feature = "cli"))]
 mod explain;
 mod fuse;
 mod hoist;
@@ -12,6 +13,7 @@ mod simplify;
 #[cfg(test)]
 mod tests;
 
+#[cfg(any(test, feature = "cli"))]
 pub use explain::explain;
 
 use crate::diagnostic::Diagnostic;

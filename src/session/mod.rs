@@ -5,8 +5,8 @@ pub mod inspect;
 #[cfg(test)]
 mod tests;
 
+use crate::backend::Context;
 use crate::backend::cpu::Cpu;
-use crate::backend::{Context, Interrupt};
 use crate::check::{self, Interface, Lowered, Modules, Stored, Variables};
 use crate::diagnostic::{Code, Diagnostic, SourceId, Sources};
 use crate::exec::{Host, Plan, Profile};
@@ -77,11 +77,13 @@ impl Session {
         }
     }
 
-    pub fn interrupt(&self) -> &Interrupt {
+    #[cfg(feature = "cli")]
+    pub fn interrupt(&self) -> &crate::backend::Interrupt {
         &self.context.interrupt
     }
 
     /// Checks a script and changes nothing. Gives its program unless a diagnostic is an error.
+    #[cfg(any(test, feature = "cli"))]
     pub fn check(&mut self, script: Script) -> (Option<Lowered>, Vec<Diagnostic>) {
         self.check_against(script, Interface::default())
     }
@@ -146,6 +148,7 @@ impl Session {
     }
 
     /// The plan that `run` would follow, for people.
+    #[cfg(feature = "cli")]
     pub fn explain(&self, mut lowered: Lowered) -> String {
         optimize::run(&mut lowered.program, self.optimize);
         optimize::explain(&lowered.program, &self.sources)

@@ -13,6 +13,7 @@ pub struct Tokens {
     /// Each top-level statement is followed by one `End`.
     pub list: Vec<Lexeme>,
     /// Whether a further line would belong to the last statement.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub goes_on: bool,
 }
 

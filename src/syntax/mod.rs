@@ -87,6 +87,7 @@ fn statement(
 }
 
 /// Whether `text` ends in an open bracket or a line that goes on, and is right as far as it goes.
+#[cfg(any(test, feature = "cli"))]
 pub fn is_incomplete(text: &str) -> bool {
     let tokens = lexer::tokenize(SourceId::default(), text);
     let last = tokens.list.split_inclusive(|lexeme| lexeme.token == Token::End).next_back();

@@ -1,8 +1,10 @@
 //! Numbers and strings, written so that they read back exactly.
 
 use crate::value::{DType, Scalar};
+#[cfg(any(test, feature = "cli"))]
 use std::fmt::Write;
 
+#[cfg(any(test, feature = "cli"))]
 pub fn write_entry(out: &mut String, entry: Scalar, dtype: DType) {
     let _ = match entry {
         Scalar::Bool(value) => write!(out, "{value}"),
@@ -28,6 +30,7 @@ pub fn read_entry(text: &str, dtype: DType) -> Option<Scalar> {
     }
 }
 
+#[cfg(any(test, feature = "cli"))]
 pub fn quote(text: &str) -> String {
     let mut quoted = String::from('"');
     for character in text.chars() {

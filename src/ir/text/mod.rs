@@ -4,6 +4,7 @@ mod build;
 mod lexer;
 mod literal;
 mod names;
+#[cfg(any(test, feature = "cli"))]
 mod print;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,7 @@ lalrpop_util::lalrpop_mod!(
     "/mxir.rs"
 );
 
+#[cfg(any(test, feature = "cli"))]
 pub use print::print;
 
 use super::Program;
