@@ -1,6 +1,6 @@
 //! Tools for passes that copy or change blocks.
 
-use super::{Block, Id, Instruction, Program, Size, Type};
+use super::{Block, Id, Program, Size, Type};
 use std::collections::{HashMap, HashSet};
 
 /// Runs one level of a recursion over nested blocks, growing the stack when it is nearly used up.
@@ -110,16 +110,6 @@ impl Renaming {
             block.instructions.iter_mut().for_each(|at| self.apply(&mut at.results));
         });
         copy
-    }
-
-    /// A copy that defines fresh values, which are recorded here.
-    pub fn clone_instruction(
-        &mut self,
-        original: &Instruction,
-        program: &mut Program,
-    ) -> Instruction {
-        let block = Block { instructions: vec![original.clone()], ..Block::default() };
-        self.clone_block(&block, program).instructions.swap_remove(0)
     }
 }
 
