@@ -20,6 +20,8 @@ pub enum Fault {
     Slice { start: i64, end: i64, axis: usize, shape: [usize; 2] },
     #[error("a slice's step must be positive, and this one is {0}")]
     SliceStep(i64),
+    #[error("the joined matrix would have more rows or columns than an int can count")]
+    JoinTooLong,
     #[error("a size cannot be negative, and this one is {0}")]
     NegativeSize(i64),
     #[error("the label {label} is outside 0..{classes}")]
@@ -69,6 +71,7 @@ impl From<Fault> for Diagnostic {
             Fault::Memory(_) => error(Code::Memory),
             Fault::Interrupted => error(Code::Interrupted),
             Fault::TooSlow { .. } => error(Code::TimeLimit),
+ Fault::JoinTooLong => error(Code::Overflow),
             Fault::Malformed(_) => error(Code::IrInvalid),
             Fault::Index { index: ..0, .. } | Fault::Slice { start: ..0, .. } => error(
                 Code::OutOfRange,

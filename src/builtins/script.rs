@@ -28,11 +28,11 @@ table! {
 }
 
 fn print(b: &mut Builder, call: &Call) -> Checked<Val> {
-    let mut parts = Vec::new();
+    let (mut parts, mut gap) = (Vec::new(), "");
     for val in &call.rest {
-        if !parts.is_empty() {
-            parts.push(b.string(" "));
-        }
+        parts.extend((!gap.is_empty()).then(|| b.string(gap)));
+        // What follows a matrix would look like part of its last row.
+        gap = if val.ty.as_matrix().is_some() { "\n" } else { " " };
         parts.push(b.to_text(val)?);
     }
     let line = b.concat(&parts);

@@ -146,7 +146,12 @@ impl Checker<'_> {
     fn key(&self, target: &Target, inputs: &[(Input, Val)], general: bool) -> (Key, Vec<Size>) {
         let (mut sizes, mut symbols) = (Vec::new(), Vec::new());
         let mut number = |size: &Size, symbol: Symbol| {
-            let index = sizes.iter().position(|known| known == size).unwrap_or_else(|| {
+            // A generalised int may equal a size by chance, and must not be tied to it.
+            let is_shared = |(known, own): (&Size, &Symbol)| {
+                known == size
+                    && (!general || own.kind == SymbolKind::Merged && symbol.kind == own.kind)
+            };
+            let index = sizes.iter().zip(&symbols).position(is_shared).unwrap_or_else(|| {
                 sizes.push(size.clone());
                 symbols.push(symbol);
                 sizes.len() - 1

@@ -201,7 +201,7 @@ impl Compiler<'_> {
             Step::Constant { to, index: self.code.constants.len() as u32 - 1 }
         };
         match (op, args.first().map(|first| first.kind), kind) {
-            (Op::Str(text), ..) => constant(Value::Str(text.clone().into())),
+            (Op::Str(text), ..) => constant(Value::Str((**text).into())),
             (Op::Matrix(matrix), ..) => constant(matrix.clone().into()),
             (Op::Placeholder, _, Kind::Str) => constant(Value::Str("".into())),
             (Op::Placeholder, _, Kind::List) => constant(Value::List(List::default())),

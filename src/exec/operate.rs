@@ -36,8 +36,7 @@ impl Machine<'_, '_> {
         let result = match op {
             Op::Kernel(kernel) => return self.launch(kernel, args),
             Op::Routine(routine) => {
-                use Routine::*;
-                if let PutBlock | AddBlock | PutAt | AddAt | JoinRows | JoinCols = routine {
+                if routine.writes_first_operand() {
                     self.detach_small_views(0)?;
                 }
                 let context = &mut *self.host.context;

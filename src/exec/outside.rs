@@ -9,15 +9,26 @@ use crate::value::{Bytes, DType, List, Scalar, Value};
 use std::io::ErrorKind;
 
 impl Machine<'_, '_> {
-    pub fn concat(&self) -> Outcome<Value> {
-        let pieces =
-            self.args.iter().map(|piece| if let Value::Str(text) = piece { &**text } else { "" });
-        let len: usize = pieces.clone().map(str::len).sum();
-        // The pieces stay until the whole is made.
-        self.check_memory(len + len / 2, || format!("making a string of {}", Bytes(len as u128)))?;
-        let mut text = String::with_capacity(len);
-        text.extend(pieces);
-        Ok(Value::Str(text.into()))
+    pub fn concat(&mut self) -> Outcome<Value> {
+        fn text(piece: &Value) -> &str {
+            if let Value::Str(text) = piece { text } else { "" }
+        }
+        let len: usize = self.args.iter().map(|piece| text(piece).len()).sum();
+        let own = if let Some(Value::Str(first)) = self.args.first_mut() {
+            first.get_mut()
+        } else {
+            None
+        };
+        let skipped = usize::from(own.is_some());
+        let mut joined = own.map(std::mem::take).unwrap_or_default();
+        if joined.capacity() < len {
+            self.check_memory(len, || format!("making a string of {}", Bytes(len as u128)))?;
+            joined.reserve(len - joined.len());
+        }
+        joined.extend(self.args[skipped..].iter().map(text));
+        // The emptied piece gives up its share of the limit before the whole is counted.
+        self.args.clear();
+        Ok(Value::Str(joined.into()))
     }
 
     pub fn print(&mut self) -> Outcome {
@@ -39,7 +50,7 @@ impl Machine<'_, '_> {
         let host = &mut *self.host;
         let labels =
             formats::levels(&path, &column, &options, host.stdin, host.threads, host.context)?;
-        let labels = labels.into_iter().map(|label| self.counted(Value::Str(label.into())));
+        let labels = labels.into_iter().map(|label| self.counted(Value::Str((*label).into())));
         Ok(Value::List(List::new(labels.collect::<Outcome<_>>()?)))
     }
 

@@ -15,7 +15,7 @@ pub(super) enum Column {
 impl Column {
     pub fn from_value(value: &Value) -> Result<Self, Problem> {
         match value {
-            Value::Str(name) => Ok(Self::Name(name.shared())),
+            Value::Str(name) => Ok(Self::Name((**name).into())),
             _ => count(value).map(Self::Position).ok_or_else(|| {
                 Problem::Option("a column is given by its name, or by its position from 0".into())
             }),
@@ -125,7 +125,7 @@ fn each<T>(value: &Value, read: impl Fn(&Value) -> Option<T>) -> Option<Vec<T>> 
 }
 
 fn string(value: &Value) -> Option<Arc<str>> {
-    if let Value::Str(text) = value { Some(text.shared()) } else { None }
+    if let Value::Str(text) = value { Some((**text).into()) } else { None }
 }
 
 fn character(value: &Value) -> Option<u8> {

@@ -46,12 +46,9 @@ impl Instruction {
     /// The operand that is changed in place when nothing else holds it, and copied otherwise.
     /// Kernels, which say this in their outputs, are left out.
     pub fn written_operand(&self) -> Option<Id> {
-        use Routine::{AddAt, AddBlock, JoinRows, PutAt, PutBlock};
         match self.op {
             Op::Update(_) | Op::Set | Op::Accumulate => self.args.first().copied(),
-            Op::Routine(PutBlock | AddBlock | PutAt | AddAt | JoinRows) => {
-                self.args.first().copied()
-            }
+            Op::Routine(routine) if routine.writes_first_operand() => self.args.first().copied(),
             _ => None,
         }
     }

@@ -121,3 +121,11 @@ routines! {
     RandInt "randint" "i i i i -> X" Effectful;
     RandPerm "randperm" "i -> X" Effectful;
 }
+
+impl Routine {
+    /// Whether it changes its first operand in place when nothing else holds that.
+    pub fn writes_first_operand(self) -> bool {
+        use Routine::*;
+        matches!(self, PutBlock | AddBlock | PutAt | AddAt | JoinRows | JoinCols)
+    }
+}

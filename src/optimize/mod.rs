@@ -7,6 +7,7 @@ mod fuse;
 mod hoist;
 mod inline;
 mod kernel;
+mod lend;
 mod recompute;
 mod role;
 mod simplify;
@@ -29,6 +30,7 @@ const OPTIMISED: &[Pass] = &[
     PRUNE,
     ("simplify", simplify::run),
     PRUNE,
+    ("lend", lend::run),
     ("hoist", hoist::run),
     ("recompute", recompute::run),
     PRUNE,

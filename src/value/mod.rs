@@ -46,31 +46,33 @@ impl Value {
     }
 }
 
+/// A string. Appended to in place when it has one holder.
 #[derive(Clone, Debug)]
-pub struct Text {
-    text: Arc<str>,
-    charge: Option<Arc<Charge>>,
-}
+pub struct Text(Arc<(String, Option<Charge>)>);
 
 impl Text {
-    pub fn shared(&self) -> Arc<str> {
-        self.text.clone()
+    /// The string to append to, when this is its only holder.
+    pub fn get_mut(&mut self) -> Option<&mut String> {
+        Arc::get_mut(&mut self.0).map(|(text, _)| text)
     }
 
     /// One that is shared already is a constant, and belongs to its program.
     fn count_in(&mut self, memory: &Memory) -> Result<(), OutOfMemory> {
-        if self.charge.is_none() && Arc::strong_count(&self.text) == 1 {
-            let (mut charge, len) = (memory.charge(), self.len());
-            charge.set(len + HEADER_BYTES, || format!("a string of {}", Bytes(len as u128)))?;
-            self.charge = Some(Arc::new(charge));
-        }
-        Ok(())
+        let Some((text, charge)) = Arc::get_mut(&mut self.0) else { return Ok(()) };
+        let what = || format!("a string of {}", Bytes(text.len() as u128));
+        charge.get_or_insert_with(|| memory.charge()).set(text.capacity() + HEADER_BYTES, what)
     }
 }
 
-impl<T: Into<Arc<str>>> From<T> for Text {
-    fn from(text: T) -> Self {
-        Self { text: text.into(), charge: None }
+impl From<String> for Text {
+    fn from(text: String) -> Self {
+        Self(Arc::new((text, None)))
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        text.to_string().into()
     }
 }
 
@@ -78,7 +80,7 @@ impl std::ops::Deref for Text {
     type Target = str;
 
     fn deref(&self) -> &str {
-        &self.text
+        &self.0.0
     }
 }
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy import inf, nan
 from numpy.typing import NDArray
-from scipy import linalg, special  # type: ignore[import-untyped]
+from scipy import linalg, special
 
 Array = NDArray[Any]
 Cases = Iterator[tuple[str, Any]]

@@ -53,7 +53,7 @@ fn updates_in_a_loop_never_copy_their_matrix() {
 
 #[test]
 fn growing_a_matrix_takes_memory_in_proportion() {
-    for join in ["[H; i, i]", "[H, i, i]"] {
+    for join in ["[H; i, i]", "[H, i, i]", "[H, [i; i]]"] {
         let script = format!("H = []\nfor i in 0..20_000 {{ H = {join} }}\nsum(H)");
         assert!(cost(&script, &[]).allocated < 4.0 * MB, "{join}");
     }
@@ -83,4 +83,12 @@ fn an_aggregate_does_not_store_its_expression() {
         let script = format!("x = rand(1000, 1)\nD = exp(-(x - x')^2)\n{aggregate}");
         assert!(cost(&script, &[]).peak < 0.1 * MB, "{aggregate}");
     }
+}
+
+#[test]
+fn a_list_item_that_replaces_itself_is_not_copied() {
+    let script = "xs = list([], [])
+        for i in 0..20_000 { xs[i % 2] = [xs[i % 2]; i, i]; xs[-1] = [xs[-1]; i, i] }
+        assert(sum(xs[0]) + sum(xs[1]) == 4 * sum(range(20_000)))";
+    assert!(cost(script, &[]).allocated < 8.0 * MB);
 }

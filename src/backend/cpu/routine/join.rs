@@ -15,7 +15,9 @@ fn joined_shape(blocks: &mut Matrices, axis: usize) -> Result<[usize; 2], Fault>
         require(block.shape()[1 - axis] == shape[1 - axis], "joined blocks do not line up")?;
         shape[axis] = shape[axis].saturating_add(block.shape()[axis]);
     }
-    require(isize::try_from(shape[axis]).is_ok(), "a joined size overflows")?;
+    if isize::try_from(shape[axis]).is_err() {
+        return Err(Fault::JoinTooLong);
+    }
     Ok(shape)
 }
 
@@ -75,7 +77,13 @@ fn stack<T: Element>(job: Job, blocks: &[Matrix], mut out: &mut [T]) -> Done {
 
 pub fn cols(job: Job, dtype: DType, mut blocks: Matrices) -> Result<Matrix, Fault> {
     let shape = joined_shape(&mut blocks, 1)?;
-    if shape[0] == 1 || blocks.len() <= 1 {
+    // A wide matrix that grows by a few columns is kept column by column, so that it can be appended to.
+    let appends = blocks.first().is_some_and(|first| {
+        first.holders() == 1
+            && shape[0] < first.cols()
+            && shape[1] - first.cols() <= first.cols() / 8
+    });
+    if shape[0] == 1 || blocks.len() <= 1 || appends {
         let blocks = blocks.into_iter().map(Matrix::transposed).collect();
         return Ok(rows(job, dtype, blocks)?.transposed());
     }

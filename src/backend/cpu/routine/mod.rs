@@ -49,7 +49,7 @@ pub fn run(
             return Ok(smallvec![count.into()]);
         }
         Diag => make::diag(job, args.matrix(0)?),
-        Diagonal => job.copy(&args.matrix(0)?.clone().diagonal()),
+        Diagonal => Ok(args.matrix(0)?.clone().diagonal()),
         Tril => make::band(job, args.matrix(0)?, i64::MIN..=args.int(1)?),
         Triu => make::band(job, args.matrix(0)?, args.int(1)?..=i64::MAX),
         Flip => gather::flip(job, args.matrix(0)?, args.axis(1)?),

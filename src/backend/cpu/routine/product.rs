@@ -17,6 +17,9 @@ const SMALLEST_PIECE: f64 = (1u64 << 21) as f64;
 /// About a tenth of a second, so that an interrupt is seen soon.
 const LARGEST_PIECE: f64 = (1u64 << 32) as f64;
 
+/// Longer sums of products are added pairwise: in one `f32` run they would lose their last terms.
+const LONGEST_F32_SUM: usize = 1 << 14;
+
 pub trait Float: Number + ComplexField {}
 impl Float for f32 {}
 impl Float for f64 {}
@@ -114,14 +117,15 @@ fn in_pieces<T: Float>(
     let (rows, inner, cols) = (a.nrows(), a.ncols(), b.ncols());
     let half = |size: usize| (size / 2).next_multiple_of(16).min(size - 1);
     let part = |out: MatMut<T>, a: MatRef<T>, b: MatRef<T>| in_pieces(job, out, store, a, b, piece);
-    if cost(a, b) <= piece {
+    let is_long = inner >= 4 * rows.max(cols);
+    if cost(a, b) <= piece && !(is_long && T::DTYPE == DType::F32 && inner > LONGEST_F32_SUM) {
         let (accum, sign) = match store {
             Store::Replace => (Accum::Replace, 1),
             Store::Subtract => (Accum::Add, -1),
         };
         faer::linalg::matmul::matmul(out, accum, a, b, T::from_int(sign), Par::Seq);
         Ok(())
-    } else if inner >= 4 * rows.max(cols) {
+    } else if is_long {
         let ((a0, a1), (b0, b1)) = (a.split_at_col(half(inner)), b.split_at_row(half(inner)));
         let mut rest = job.matrix(T::DTYPE, [rows, cols])?;
         job.join(&mut || part(out.rb_mut(), a0, b0), &mut || {
