@@ -95,7 +95,7 @@ fn by_skipnan(
     mut emit: impl FnMut(&mut Builder, bool) -> Checked<Val>,
 ) -> Checked<Val> {
     let Some(skip) = call.get("skipnan") else { return emit(b, false) };
-    let skip = b.to_bool(skip)?;
+    let skip = b.need_bool(skip)?;
     b.choose(&skip, |b, skip| emit(b, skip && matrix.dtype.is_float()))
 }
 
@@ -136,7 +136,7 @@ fn nan_unless_positive(b: &mut Builder, count: &Val, val: &Val) -> Checked<Val> 
 /// `var` and `std`. They work in `f64`, where the squares of `f32` entries cannot overflow.
 fn spread(b: &mut Builder, call: &Call) -> Checked<Val> {
     let (given, axis) = (matrix(b, call, "A")?, lanes(axis(b, call)?));
-    let (wide, ddof) = (b.cast_matrix(&given, DType::F64), b.to_float(&call["ddof"])?);
+    let (wide, ddof) = (b.cast_matrix(&given, DType::F64), b.need_float(&call["ddof"])?);
     let mut result = by_skipnan(b, call, &given, |b, skip| {
         let (entries, count) = if skip {
             // The mean, in place of each NaN, adds nothing to the scatter.
@@ -164,30 +164,30 @@ fn spread(b: &mut Builder, call: &Call) -> Checked<Val> {
 /// `median` too, which has no `q`.
 fn quantile(b: &mut Builder, call: &Call) -> Checked<Val> {
     let (matrix, axis) = (matrix(b, call, "A")?, axis(b, call)?);
-    let (mut matrix, skip) = (b.to_float_matrix(&matrix)?, b.to_bool(&call["skipnan"])?);
+    let (mut matrix, skip) = (b.need_float_matrix(&matrix)?, b.need_bool(&call["skipnan"])?);
     let q = match call.get("q") {
         Some(q) => fraction(b, q)?,
         None => b.float(0.5),
     };
     if axis.is_none() {
-        matrix = b.to_column(&matrix);
+        matrix = b.column_of(&matrix);
     }
     let along = axis.unwrap_or(0);
     let mut shape = matrix.shape();
     shape[along] = 1.into();
     let (along, ty) = (b.int(along as i64), Ty::matrix(matrix.dtype, shape));
     let result = routine(b, Routine::Quantile, &[&matrix, &q, &along, &skip], ty);
-    if axis.is_none() { b.to_scalar(&result, "a number") } else { Ok(result) }
+    if axis.is_none() { b.need_scalar(&result, "a number") } else { Ok(result) }
 }
 
 fn fraction(b: &mut Builder, q: &Val) -> Checked<Val> {
-    let q = b.to_scalar(q, "one number from 0 to 1")?;
+    let q = b.need_scalar(q, "one number from 0 to 1")?;
     let (zero, one) = (b.int(0), b.int(1));
     let (above, below) = (b.binary(BinaryOp::Ge, &q, &zero)?, b.binary(BinaryOp::Le, &q, &one)?);
     let within = b.binary(BinaryOp::And, &above, &below)?;
     let help = "for a percentile, divide by 100";
     require_value(b, &within, &q, "`quantile` needs a fraction from 0 to 1", Some(help))?;
-    b.to_float(&q)
+    b.need_float(&q)
 }
 
 fn trace(b: &mut Builder, call: &Call) -> Checked<Val> {

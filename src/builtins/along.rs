@@ -63,7 +63,7 @@ fn diff(b: &mut Builder, call: &Call) -> Checked<Val> {
 
 fn sort(b: &mut Builder, call: &Call) -> Checked<Val> {
     let (matrix, axis) = along(b, call)?;
-    let (axis, descending) = (b.int(axis as i64), b.to_bool(&call["descending"])?);
+    let (axis, descending) = (b.int(axis as i64), b.need_bool(&call["descending"])?);
     let sorter = namesake(call);
     let dtype = if sorter == Routine::ArgSort { DType::I64 } else { matrix.dtype };
     Ok(routine(b, sorter, &[&matrix, &axis, &descending], Ty::matrix(dtype, matrix.shape())))
@@ -72,7 +72,7 @@ fn sort(b: &mut Builder, call: &Call) -> Checked<Val> {
 /// `log_softmax` too.
 fn softmax(b: &mut Builder, call: &Call) -> Checked<Val> {
     let (matrix, axis) = along(b, call)?;
-    let (matrix, axis) = (b.to_float_matrix(&matrix)?, lanes(Some(axis)));
+    let (matrix, axis) = (b.need_float_matrix(&matrix)?, lanes(Some(axis)));
     // The result does not depend on the shift, so no derivative need flow through it.
     let top = largest(b, &matrix, axis);
     let shift = b.emit(Op::StopGrad, &top.ids, top.ty.clone());

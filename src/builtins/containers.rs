@@ -78,9 +78,9 @@ pub fn flatten(b: &mut Builder, call: &Call) -> Checked<Val> {
     let whole = b.present(&call["p"])?;
     let dtype = holding_dtype(&whole.ty);
     let column = |b: &mut Builder, leaf: &Val| {
-        let matrix = b.to_matrix(leaf)?;
+        let matrix = b.need_matrix(leaf)?;
         let matrix = b.cast_matrix(&matrix, dtype);
-        Ok(b.to_column(&matrix))
+        Ok(b.column_of(&matrix))
     };
     if !whole.ty.is_container() {
         return Ok(column(b, &whole)?.val);
@@ -88,14 +88,14 @@ pub fn flatten(b: &mut Builder, call: &Call) -> Checked<Val> {
     let zero = b.int(0);
     let empty = b.fill(&zero, dtype, [0.into(), 1.into()]);
     b.fold_leaves(&[whole], empty.val, |b, leaves, so_far| {
-        let blocks = [b.to_matrix(&so_far)?, column(b, &leaves[0])?];
+        let blocks = [b.need_matrix(&so_far)?, column(b, &leaves[0])?];
         Ok(b.join(&blocks, 0)?.val)
     })
 }
 
 /// `offset` plus the number of entries of `leaf`.
 fn past(b: &mut Builder, leaf: &Val, offset: &Val) -> Checked<Val> {
-    let matrix = b.to_matrix(leaf)?;
+    let matrix = b.need_matrix(leaf)?;
     let count = b.size_op(BinaryOp::Mul, &matrix.rows, &matrix.cols);
     let count = b.size(&count);
     b.binary(BinaryOp::Add, offset, &count)
@@ -106,17 +106,17 @@ fn unflatten(b: &mut Builder, call: &Call) -> Checked<Val> {
     let (model, zero) = ([call["p"].clone()], b.int(0));
     let needed =
         b.fold_leaves(&model, zero.clone(), |b, leaves, offset| past(b, &leaves[0], &offset))?;
-    let needed = b.to_size(&needed)?;
+    let needed = b.need_size(&needed)?;
     b.require(vec![Test::equal(&v.len, &needed)], |m| {
         let (shape, needed) = (m.operand(&v.matrix), m.size(&needed));
         m.blame(&v.matrix, v.axis);
         let text = format!("`unflatten` needs a vector of length {needed}, but this is {shape}");
         m.error(Code::ArgumentShape, text).label(model[0].span, format!("holds {needed} in all"))
     })?;
-    let column = b.to_column(&v.matrix);
+    let column = b.column_of(&v.matrix);
     let filled = b.scan_leaves(&model, zero, |b, leaves, offset| {
         let next = past(b, &leaves[0], &offset)?;
-        let rows = Bounds::new(b.to_size(&offset)?, b.to_size(&next)?);
+        let rows = Bounds::new(b.need_size(&offset)?, b.need_size(&next)?);
         let entries = b.slice(&column, &[rows, Bounds::new(0, 1)]);
         Ok((shaped_like(b, entries, &leaves[0])?, next))
     })?;
@@ -124,11 +124,11 @@ fn unflatten(b: &mut Builder, call: &Call) -> Checked<Val> {
 }
 
 fn shaped_like(b: &mut Builder, mut entries: Mat, leaf: &Val) -> Checked<Val> {
-    let model = b.to_matrix(leaf)?;
+    let model = b.need_matrix(leaf)?;
     if model.dtype.is_integer() {
         entries = whole_numbers(b, &entries);
     }
     let entries = b.cast_matrix(&entries, model.dtype);
     let shaped = b.reshape(&entries, model.shape(), true);
-    if leaf.ty.is_scalar() { b.to_scalar(&shaped, "a number") } else { Ok(shaped.val) }
+    if leaf.ty.is_scalar() { b.need_scalar(&shaped, "a number") } else { Ok(shaped.val) }
 }

@@ -28,7 +28,7 @@ table! {
     /// A number, bool or 1×1 matrix as a float.
     "float(x)" => Direct(|b, call| scalar(b, call, DType::F64)), "float(3)";
     /// Any value as the string that `print` shows.
-    "str(x)" => Direct(|b, call| b.to_text(&call["x"])), "\"run \" + str(3)";
+    "str(x)" => Direct(|b, call| b.printed(&call["x"])), "\"run \" + str(3)";
 }
 
 fn entries(b: &mut Builder, call: &Call) -> Checked<Val> {
@@ -44,7 +44,7 @@ fn entries(b: &mut Builder, call: &Call) -> Checked<Val> {
             return Ok(b.scalar(constant));
         }
         let entry = b.fill(&leaf, dtype, [1.into(), 1.into()]);
-        b.to_scalar(&entry, "a number")
+        b.need_scalar(&entry, "a number")
     })
 }
 
@@ -62,7 +62,7 @@ fn scalar(b: &mut Builder, call: &Call, dtype: DType) -> Checked<Val> {
             format!("to convert every entry, write `{dtype}({})`", b.quote(val.span))
         }
         _ => {
-            let number = b.to_scalar(&val, &wanted)?;
+            let number = b.need_scalar(&val, &wanted)?;
             return Ok(b.cast(&number, dtype));
         }
     };

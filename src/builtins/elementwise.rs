@@ -141,7 +141,7 @@ fn add_scaled(b: &mut Builder, call: &Call) -> Checked<Val> {
 }
 
 fn classification_error(b: &mut Builder, call: &Call) -> Checked<Val> {
-    let threshold = b.to_scalar(&call["threshold"], "a number as the threshold")?;
+    let threshold = b.need_scalar(&call["threshold"], "a number as the threshold")?;
     b.map_leaves(&[call["a"].clone(), call["b"].clone()], |b, leaves| {
         let leaves = together(b, call, leaves)?;
         let left = b.binary(BinaryOp::Gt, &leaves[0], &threshold)?;

@@ -63,10 +63,10 @@ impl Operands {
             let val = b.present(val)?;
             match option {
                 Column | Name | Missing => self.add_each(b, option, &val)?,
-                Header | Flatten => self.push(option, &b.to_bool(&val)?),
-                Skip => self.push(option, &b.to_int(&val)?),
+                Header | Flatten => self.push(option, &b.need_bool(&val)?),
+                Skip => self.push(option, &b.need_int(&val)?),
                 Text if matches!(val.ty, Ty::Group(Group::Record, _)) => self.add_coded(b, &val)?,
-                _ => self.push(option, &b.to_str(&val)?),
+                _ => self.push(option, &b.need_str(&val)?),
             }
         }
         Ok(())
@@ -84,8 +84,8 @@ impl Operands {
         for item in items(val) {
             let item = match option {
                 FileOption::Column => column(b, &item)?,
-                FileOption::Missing if item.ty.is_scalar() => b.to_text(&item)?,
-                _ => b.to_str(&item)?,
+                FileOption::Missing if item.ty.is_scalar() => b.printed(&item)?,
+                _ => b.need_str(&item)?,
             };
             self.push(option, &item);
         }
@@ -98,7 +98,7 @@ impl Operands {
             let labels = match &labels.ty {
                 Ty::List(Some(item)) if matches!(**item, Ty::Str(_)) => labels,
                 Ty::Group(Group::Tuple, _) => {
-                    let ids = items(&labels).into_iter().map(|label| Ok(b.to_str(&label)?.id()));
+                    let ids = items(&labels).into_iter().map(|label| Ok(b.need_str(&label)?.id()));
                     let ids = ids.collect::<Checked<Vec<_>>>()?;
                     b.emit(Op::List, &ids, strings())
                 }
@@ -127,7 +127,7 @@ fn column(b: &mut Builder, val: &Val) -> Checked<Val> {
     let val = b.present(val)?;
     match &val.ty {
         Ty::Str(_) => Ok(val),
-        ty if ty.is_single() => b.to_int(&val),
+        ty if ty.is_single() => b.need_int(&val),
         _ => {
             let error = b.type_error(&val, "a column's name or position");
             b.fail(error.help("several go in a tuple: `columns=(0, 2)`, `columns=(\"a\", \"b\")`"))
@@ -136,7 +136,7 @@ fn column(b: &mut Builder, val: &Val) -> Checked<Val> {
 }
 
 fn load(b: &mut Builder, call: &Call) -> Checked<Val> {
-    let (path, dtype) = (b.to_str(&call["path"])?, b.to_dtype(&call["dtype"])?);
+    let (path, dtype) = (b.need_str(&call["path"])?, b.need_dtype(&call["dtype"])?);
     let mut operands = Operands::new(&[&path]);
     operands.add_named(b, call, FileOption::Header)?;
     let picked = operands.options.iter().filter(|option| **option == FileOption::Column).count();
@@ -162,14 +162,14 @@ fn save(b: &mut Builder, call: &Call) -> Checked<Val> {
         let error = b.type_error(path, "a path for `save`");
         return b.fail(error.help(format!("the path comes first: `{swapped}`")));
     }
-    let (path, matrix) = (b.to_str(path)?, matrix(b, call, "x")?);
+    let (path, matrix) = (b.need_str(path)?, matrix(b, call, "x")?);
     let mut operands = Operands::new(&[&path, &matrix]);
     operands.add_named(b, call, FileOption::Name)?;
     Ok(b.emit_effect(Op::Save(operands.options.into()), &operands.args))
 }
 
 fn levels(b: &mut Builder, call: &Call) -> Checked<Val> {
-    let (path, column) = (b.to_str(&call["path"])?, column(b, &call["column"])?);
+    let (path, column) = (b.need_str(&call["path"])?, column(b, &call["column"])?);
     let mut operands = Operands::new(&[&path, &column]);
     operands.add_named(b, call, FileOption::Header)?;
     Ok(b.emit(Op::Levels(operands.options.into()), &operands.args, strings()))

@@ -77,7 +77,7 @@ fn of_any(b: &mut Builder, call: &Call) -> Checked<Val> {
 
 fn apply(b: &mut Builder, call: &Call, matrix: &Mat, [n, m]: [Size; 2]) -> Checked<Val> {
     use Routine::*;
-    let matrix = b.to_float_matrix(matrix)?;
+    let matrix = b.need_float_matrix(matrix)?;
     let (k, one) = (b.size_op(BinaryOp::Min, &n, &m), Size::from(1));
     let of = |rows: &Size, cols: &Size| Ty::matrix(matrix.dtype, [rows.clone(), cols.clone()]);
     let ty = match namesake(call) {
@@ -132,7 +132,7 @@ fn solve(b: &mut Builder, call: &Call) -> Checked<Val> {
         Routine::TrySolve => routine(b, solver, &[&left, &right], or_none(ty)),
         Routine::SolveTriangular => {
             let lower = match call.get("lower") {
-                Some(lower) => b.to_bool(lower)?,
+                Some(lower) => b.need_bool(lower)?,
                 None => is_lower(b, &left)?,
             };
             routine(b, solver, &[&left, &right, &lower], ty)

@@ -42,14 +42,14 @@ table! {
 }
 
 fn filled(b: &mut Builder, call: &Call, entry: i64) -> Checked<Val> {
-    let (shape, dtype, entry) = (sizes(b, call)?, b.to_dtype(&call["dtype"])?, b.int(entry));
+    let (shape, dtype, entry) = (sizes(b, call)?, b.need_dtype(&call["dtype"])?, b.int(entry));
     Ok(b.fill(&entry, dtype, shape).val)
 }
 
 fn full(b: &mut Builder, call: &Call) -> Checked<Val> {
-    let (shape, entry) = (sizes(b, call)?, b.to_scalar(&call["x"], "a number to fill with")?);
+    let (shape, entry) = (sizes(b, call)?, b.need_scalar(&call["x"], "a number to fill with")?);
     let dtype = match call.get("dtype") {
-        Some(dtype) => b.to_dtype(dtype)?,
+        Some(dtype) => b.need_dtype(dtype)?,
         None if matches!(entry.ty, Ty::Bool(_)) => DType::Bool,
         None => DType::F64,
     };
@@ -57,7 +57,7 @@ fn full(b: &mut Builder, call: &Call) -> Checked<Val> {
 }
 
 fn eye(b: &mut Builder, call: &Call) -> Checked<Val> {
-    let (n, dtype, one) = (b.to_count(&call["n"])?, b.to_dtype(&call["dtype"])?, b.int(1));
+    let (n, dtype, one) = (b.need_count(&call["n"])?, b.need_dtype(&call["dtype"])?, b.int(1));
     let ones = b.fill(&one, dtype, [n.clone(), 1.into()]);
     Ok(routine(b, Routine::Diag, &[&ones], Ty::matrix(dtype, [n.clone(), n])))
 }
@@ -75,9 +75,9 @@ fn zeros_like(b: &mut Builder, call: &Call) -> Checked<Val> {
 fn range(b: &mut Builder, call: &Call) -> Checked<Val> {
     let zero = b.int(0);
     let (start, end) = call.get("b").map_or((&zero, &call["a"]), |end| (&call["a"], end));
-    let start = b.to_scalar(start, "a number")?;
-    let end = b.to_scalar(end, "a number")?;
-    let step = b.to_scalar(&call["step"], "a number")?;
+    let start = b.need_scalar(start, "a number")?;
+    let end = b.need_scalar(end, "a number")?;
+    let step = b.need_scalar(&call["step"], "a number")?;
     let moves = b.binary(Ne, &step, &zero)?;
     require_value(b, &moves, &step, "`range` needs a step other than 0", None)?;
 
@@ -103,7 +103,7 @@ fn int_count(b: &mut Builder, [start, end, step]: [&Val; 3]) -> Checked<Size> {
     for (op, operand) in [(Mul, &direction), (Sub, &one), (FloorDiv, &stride), (Add, &one)] {
         count = b.binary(op, &count, operand)?;
     }
-    let count = b.to_size(&count)?;
+    let count = b.need_size(&count)?;
     Ok(if b.is_nonnegative(&count) { count } else { b.size_op(Max, &count, &0.into()) })
 }
 
@@ -116,12 +116,12 @@ fn float_count(b: &mut Builder, args: [&Val; 3]) -> Checked<Size> {
     }
     let count = routine(b, Routine::RangeCount, &args, Ty::Int(Size::UNKNOWN));
     b.symbol_mut(count.id()).kind = SymbolKind::Size;
-    b.to_size(&count)
+    b.need_size(&count)
 }
 
 fn linspace(b: &mut Builder, call: &Call) -> Checked<Val> {
-    let (start, end) = (b.to_float(&call["a"])?, b.to_float(&call["b"])?);
-    let count = b.to_count(&call["n"])?;
+    let (start, end) = (b.need_float(&call["a"])?, b.need_float(&call["b"])?);
+    let count = b.need_count(&call["n"])?;
     let gaps = b.size_op(Sub, &count, &1.into());
     let gaps = b.size_op(Max, &gaps, &1.into());
     let (gaps, k) = (b.size(&gaps), b.iota(&count));
@@ -137,7 +137,7 @@ fn linspace(b: &mut Builder, call: &Call) -> Checked<Val> {
 }
 
 fn random(b: &mut Builder, call: &Call, distribution: Routine) -> Checked<Val> {
-    let (shape, dtype) = (sizes(b, call)?, b.to_dtype(&call["dtype"])?);
+    let (shape, dtype) = (sizes(b, call)?, b.need_dtype(&call["dtype"])?);
     if !dtype.is_float() {
         let span = call["dtype"].span;
         let message = format!("`{}` gives floats, which {dtype} cannot hold", call.name);
@@ -154,7 +154,7 @@ fn random(b: &mut Builder, call: &Call, distribution: Routine) -> Checked<Val> {
 
 fn randint(b: &mut Builder, call: &Call) -> Checked<Val> {
     let shape = sizes(b, call)?;
-    let (low, high) = (b.to_size(&call["low"])?, b.to_size(&call["high"])?);
+    let (low, high) = (b.need_size(&call["low"])?, b.need_size(&call["high"])?);
     b.require_early(vec![Test::at_most(&low + &1.into(), high.clone())], |m| {
         let (low, high) = (m.size(&low), m.size(&high));
         m.error(Code::BadValue, format!("`randint` has nothing to draw from {low} up to {high}"))
@@ -167,12 +167,12 @@ fn randint(b: &mut Builder, call: &Call) -> Checked<Val> {
 }
 
 fn randperm(b: &mut Builder, call: &Call) -> Checked<Val> {
-    let n = b.to_count(&call["n"])?;
+    let n = b.need_count(&call["n"])?;
     let count = b.size(&n);
     Ok(routine(b, Routine::RandPerm, &[&count], Ty::matrix(DType::I64, [n, 1.into()])))
 }
 
 fn seed(b: &mut Builder, call: &Call) -> Checked<Val> {
-    let n = b.to_int(&call["n"])?;
+    let n = b.need_int(&call["n"])?;
     Ok(b.emit_effect(Op::Routine(Routine::Seed), &n.ids))
 }

@@ -15,12 +15,12 @@ pub fn matrix(b: &mut Builder, call: &Call, parameter: &str) -> Checked<Mat> {
         let help = format!("`flatten({})` is a column of every number in it", b.quote(val.span));
         return b.fail(error.help(help));
     }
-    b.to_matrix(&val)
+    b.need_matrix(&val)
 }
 
 pub fn vector(b: &mut Builder, call: &Call, parameter: &str, help: &str) -> Checked<Vector> {
     let matrix = matrix(b, call, parameter)?;
-    b.to_vector(&matrix, &format!("`{}`", call.name), Some(help))
+    b.need_vector(&matrix, &format!("`{}`", call.name), Some(help))
 }
 
 /// A square matrix, and its side.
@@ -39,7 +39,7 @@ pub fn square(b: &mut Builder, call: &Call, help: Option<String>) -> Checked<(Ma
 
 /// The sizes `r` and `c`.
 pub fn sizes(b: &mut Builder, call: &Call) -> Checked<[Size; 2]> {
-    Ok([b.to_count(&call["r"])?, b.to_count(&call["c"])?])
+    Ok([b.need_count(&call["r"])?, b.need_count(&call["c"])?])
 }
 
 /// `axis`: 0, 1 or `none`.
@@ -79,13 +79,13 @@ pub fn along(b: &mut Builder, call: &Call) -> Checked<(Mat, usize)> {
     let help = format!(
         "write `{name}({text}, axis=0)` to work down each column, or `axis=1` along each row"
     );
-    let vector = b.to_vector(&matrix, &format!("`{name}` without `axis=`"), Some(&help))?;
+    let vector = b.need_vector(&matrix, &format!("`{name}` without `axis=`"), Some(&help))?;
     Ok((vector.matrix, vector.axis))
 }
 
 /// An aggregate of what elementwise operations gave, which may be a scalar.
 pub fn reduce(b: &mut Builder, op: AggregateOp, val: &Val, axis: Axis) -> Checked<Val> {
-    let matrix = b.to_matrix(val)?;
+    let matrix = b.need_matrix(val)?;
     b.aggregate(op, &matrix, axis)
 }
 

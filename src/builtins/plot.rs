@@ -47,7 +47,7 @@ fn draw(b: &mut Builder, call: &Call, chart: Chart) -> Checked<Val> {
     let mut args = vec![x.id(), y.id(), labels.id()];
     for name in ["title", "xlabel", "ylabel", "file"] {
         let text = given(call, name).cloned().unwrap_or_else(|| b.string(""));
-        let text = b.to_str(&text)?;
+        let text = b.need_str(&text)?;
         if let ("file", Ty::Str(Some(path))) = (name, &text.ty)
             && let Err(error) = Chart::check_path(path)
         {
@@ -57,7 +57,7 @@ fn draw(b: &mut Builder, call: &Call, chart: Chart) -> Checked<Val> {
     }
     for name in ["logx", "logy"] {
         let flag = call.get(name).cloned().unwrap_or_else(|| b.bool(false));
-        args.push(b.to_bool(&flag)?.id());
+        args.push(b.need_bool(&flag)?.id());
     }
     args.push(given(call, "bins").map_or(Ok(zero), |val| bins(b, val))?.id());
     Ok(b.emit_effect(Op::Plot(chart), &args))
@@ -74,7 +74,7 @@ fn floats(b: &mut Builder, call: &Call, parameter: &str) -> Checked<Mat> {
     {
         let flat = Call { name: call.name, named: vec![("p", val.clone())], rest: Vec::new() };
         let column = super::containers::flatten(b, &flat)?;
-        b.to_matrix(&column)?
+        b.need_matrix(&column)?
     } else {
         matrix(b, call, parameter)?
     };
@@ -105,7 +105,7 @@ fn series(b: &mut Builder, call: &Call, parameter: &str) -> Checked<Mat> {
 fn paired(b: &mut Builder, call: &Call) -> Checked<(Mat, Mat)> {
     let (x, y) = (floats(b, call, "x")?, series(b, call, "y")?);
     let help = "the series share one `x`, and go in the columns of `y`";
-    let x = b.to_vector(&x, &format!("`{}`", call.name), Some(help))?;
+    let x = b.need_vector(&x, &format!("`{}`", call.name), Some(help))?;
     b.require(vec![Test::equal(&x.len, &y.rows)], |m| {
         m.operand(&x.matrix);
         let (entries, points) = (m.blame(&x.matrix, x.axis), m.blame(&y, 0));
@@ -113,7 +113,7 @@ fn paired(b: &mut Builder, call: &Call) -> Checked<(Mat, Mat)> {
         let message = format!("`x` and `y` differ in length: {entries} against {points}");
         m.error(Code::ArgumentShape, message).label(y.span, points)
     })?;
-    Ok((b.to_column(&x.matrix), y))
+    Ok((b.column_of(&x.matrix), y))
 }
 
 /// A string, a tuple of them or a list of them, as a list.
@@ -125,7 +125,7 @@ fn labels(b: &mut Builder, call: &Call, y: &Mat) -> Checked<Val> {
         Ty::Group(Group::Tuple, _) => val.fields().into_iter().map(|(_, item)| item).collect(),
         _ => vec![val.clone()],
     };
-    let ids = items.iter().map(|item| Ok(b.to_str(item)?.id())).collect::<Checked<Vec<_>>>()?;
+    let ids = items.iter().map(|item| Ok(b.need_str(item)?.id())).collect::<Checked<Vec<_>>>()?;
     b.require(vec![Test::equal(&y.cols, &(ids.len() as i64).into())], |m| {
         m.operand(y);
         m.blame(y, 1);
@@ -137,7 +137,7 @@ fn labels(b: &mut Builder, call: &Call, y: &Mat) -> Checked<Val> {
 }
 
 fn bins(b: &mut Builder, val: &Val) -> Checked<Val> {
-    let (bins, least, most) = (b.to_int(val)?, b.int(1), b.int(Chart::MAX_BINS));
+    let (bins, least, most) = (b.need_int(val)?, b.int(1), b.int(Chart::MAX_BINS));
     let (enough, few) =
         (b.binary(BinaryOp::Ge, &bins, &least)?, b.binary(BinaryOp::Le, &bins, &most)?);
     let holds = b.binary(BinaryOp::And, &enough, &few)?;

@@ -33,14 +33,14 @@ fn print(b: &mut Builder, call: &Call) -> Checked<Val> {
         parts.extend((!gap.is_empty()).then(|| b.string(gap)));
         // What follows a matrix would look like part of its last row.
         gap = if val.ty.as_matrix().is_some() { "\n" } else { " " };
-        parts.push(b.to_text(val)?);
+        parts.push(b.printed(val)?);
     }
     let line = b.concat(&parts);
     Ok(b.emit_effect(Op::Print, &line.ids))
 }
 
 fn assert(b: &mut Builder, call: &Call) -> Checked<Val> {
-    let condition = b.to_condition(&call["c"])?;
+    let condition = b.need_condition(&call["c"])?;
     let text = if call.get("message").is_some() { ": ⟦0⟧" } else { "" };
     let failure = Diagnostic::error(Code::Raised, format!("assertion failed{text}"));
     stop_unless(b, call, &condition, failure.label(call["c"].span, "this is false"))
@@ -57,7 +57,7 @@ fn error(b: &mut Builder, call: &Call) -> Checked<Val> {
 }
 
 fn stop_unless(b: &mut Builder, call: &Call, holds: &Val, failure: Diagnostic) -> Checked<Val> {
-    let message = call.get("message").map(|message| b.to_text(message)).transpose()?;
+    let message = call.get("message").map(|message| b.printed(message)).transpose()?;
     b.require_true(holds, Option::as_slice(&message.as_ref()), failure);
     b.frame.effects += 1;
     if holds.ty != Ty::Bool(Some(true)) {

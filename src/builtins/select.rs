@@ -75,7 +75,7 @@ fn look_up(
         _ => ([&table.val, &keys.val], DType::I64),
     };
     let found = routine(b, search, &args, Ty::matrix(result, keys.shape()));
-    if given[0].ty.is_scalar() { b.to_scalar(&found, "a number") } else { Ok(found) }
+    if given[0].ty.is_scalar() { b.need_scalar(&found, "a number") } else { Ok(found) }
 }
 
 fn pick(b: &mut Builder, call: &Call) -> Checked<Val> {
@@ -102,7 +102,7 @@ fn pick(b: &mut Builder, call: &Call) -> Checked<Val> {
 
 fn one_hot(b: &mut Builder, call: &Call) -> Checked<Val> {
     let labels = vector(b, call, "labels", "it takes one label for each row of the result")?;
-    let (k, dtype) = (b.to_count(&call["k"])?, b.to_dtype(&call["dtype"])?);
+    let (k, dtype) = (b.need_count(&call["k"])?, b.need_dtype(&call["dtype"])?);
     let (whole, count) = (whole_numbers(b, &labels.matrix), b.size(&k));
     Ok(routine(b, Routine::OneHot, &[&whole, &count], Ty::matrix(dtype, [labels.len, k])))
 }

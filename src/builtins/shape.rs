@@ -80,7 +80,7 @@ fn reshape(b: &mut Builder, call: &Call) -> Checked<Val> {
                 let message = "`reshape` can work out a -1 only from another size above 0";
                 return b.fail(Diagnostic::error(Code::Reshape, message).label(span, "give both"));
             }
-            let known = b.to_count(given[fixed])?;
+            let known = b.need_count(given[fixed])?;
             let mut shape = [known.clone(), known.clone()];
             shape[1 - fixed] = count.exact_div(&known).unwrap_or_else(|| {
                 let divisor = b.size_op(Max, &known, &1.into());
@@ -108,7 +108,7 @@ fn reshape(b: &mut Builder, call: &Call) -> Checked<Val> {
             .label(span, to)
             .note("a size written as -1 is worked out from the other")
     })?;
-    let by_row = b.to_bool(&call["byrow"])?;
+    let by_row = b.need_bool(&call["byrow"])?;
     b.choose(&by_row, |b, by_row| Ok(b.reshape(&matrix, shape.clone(), by_row).val))
 }
 
@@ -180,6 +180,6 @@ pub fn diagonal(b: &mut Builder, call: &Call) -> Checked<Val> {
 }
 
 fn triangle(b: &mut Builder, call: &Call) -> Checked<Val> {
-    let (matrix, k) = (matrix(b, call, "A")?, b.to_int(&call["k"])?);
+    let (matrix, k) = (matrix(b, call, "A")?, b.need_int(&call["k"])?);
     Ok(routine(b, namesake(call), &[&matrix, &k], Ty::matrix(matrix.dtype, matrix.shape())))
 }

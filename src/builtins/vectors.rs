@@ -44,13 +44,13 @@ fn norm(b: &mut Builder, call: &Call) -> Checked<Val> {
              `svd({text})[1][0]`",
             b.quote(p.span)
         );
-        b.to_vector(&matrix, "`norm` with `p` and no `axis=`", Some(&help))?;
+        b.need_vector(&matrix, "`norm` with `p` and no `axis=`", Some(&help))?;
     }
-    let (p, zero) = (b.to_scalar(p, "a number as `p`")?, b.int(0));
+    let (p, zero) = (b.need_scalar(p, "a number as `p`")?, b.int(0));
     let positive = b.binary(Gt, &p, &zero)?;
     let help = "to count the entries that are not 0, write `sum(x != 0)`";
     require_value(b, &positive, &p, "`norm` needs a `p` above 0", Some(help))?;
-    let (matrix, p) = (b.to_float_matrix(&matrix)?, b.to_float(&p)?);
+    let (matrix, p) = (b.need_float_matrix(&matrix)?, b.need_float(&p)?);
     p_norm(b, &matrix, &p, axis)
 }
 
@@ -60,7 +60,7 @@ fn p_norm(b: &mut Builder, matrix: &Mat, p: &Val, axis: Axis) -> Checked<Val> {
         return b.aggregate(AggregateOp::Norm, matrix, axis);
     }
     let sizes = b.unary(UnaryOp::Abs, matrix)?;
-    let sizes = b.to_matrix(&sizes)?;
+    let sizes = b.need_matrix(&sizes)?;
     if is(1.0) {
         return b.aggregate(AggregateOp::Sum, &sizes, axis);
     }
@@ -111,7 +111,7 @@ fn dot(b: &mut Builder, call: &Call) -> Checked<Val> {
 fn container_dot(b: &mut Builder, operands: &[Val]) -> Checked<Val> {
     let zero = b.float(0.0);
     b.fold_leaves(operands, zero, |b, leaves, so_far| {
-        let (x, y) = (b.to_matrix(&leaves[0])?, b.to_matrix(&leaves[1])?);
+        let (x, y) = (b.need_matrix(&leaves[0])?, b.need_matrix(&leaves[1])?);
         b.require(Test::same_shape(&x.shape(), &y.shape()), |m| {
             let (left, right) = (m.operand(&x), m.operand(&y));
             let text = format!("`dot` needs leaves of one shape, but two are {left} and {right}");
@@ -130,7 +130,8 @@ fn sum_of_products(b: &mut Builder, x: &Mat, y: &Mat) -> Checked<Val> {
 }
 
 fn allclose(b: &mut Builder, call: &Call) -> Checked<Val> {
-    let (rtol, atol, yes) = (b.to_float(&call["rtol"])?, b.to_float(&call["atol"])?, b.bool(true));
+    let (rtol, atol, yes) =
+        (b.need_float(&call["rtol"])?, b.need_float(&call["atol"])?, b.bool(true));
     b.fold_leaves(&[call["a"].clone(), call["b"].clone()], yes, |b, leaves, so_far| {
         let leaves = together(b, call, leaves)?;
         let dtype = float_dtype(common_dtype(&leaves));

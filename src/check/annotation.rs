@@ -75,7 +75,7 @@ impl Checker<'_> {
         if self.generic {
             return Ok(size);
         }
-        let (given, named) = (self.b.to_size(&value?)?, self.b.to_size(&size)?);
+        let (given, named) = (self.b.need_size(&value?)?, self.b.need_size(&size)?);
         self.b.require(vec![Test::equal(&given, &named)], |m| {
             let (given, named) = (m.size(&given), m.size(&named));
             let message = format!(
@@ -114,9 +114,9 @@ impl Checker<'_> {
         let val = self.b.present(val)?;
         let is_number = val.ty.is_single() && val.ty.dtype() != Some(DType::Bool);
         match (&annotation.kind, &val.ty) {
-            (AnnotationKind::Int, _) if is_number => self.b.to_int(&val),
-            (AnnotationKind::Float, _) if is_number => self.b.to_float(&val),
-            (AnnotationKind::Bool, ty) if ty.is_single() && !is_number => self.b.to_bool(&val),
+            (AnnotationKind::Int, _) if is_number => self.b.need_int(&val),
+            (AnnotationKind::Float, _) if is_number => self.b.need_float(&val),
+            (AnnotationKind::Bool, ty) if ty.is_single() && !is_number => self.b.need_bool(&val),
             (AnnotationKind::Str, Ty::Str(_)) => Ok(val),
             (AnnotationKind::Matrix { dtype, sizes }, ty)
                 if ty.is_scalar()
@@ -166,7 +166,7 @@ impl Checker<'_> {
         sizes: &[Expr; 2],
         val: &Val,
     ) -> Checked<Val> {
-        let matrix = self.b.to_matrix(val)?;
+        let matrix = self.b.need_matrix(val)?;
         let mut wanted = matrix.shape();
         let mut bound_here = None;
         for (axis, expr) in sizes.iter().enumerate() {
@@ -180,7 +180,7 @@ impl Checker<'_> {
                 }
                 _ => {
                     let size = self.expr(expr)?;
-                    wanted[axis] = self.b.to_size(&size)?;
+                    wanted[axis] = self.b.need_size(&size)?;
                 }
             }
         }

@@ -107,7 +107,7 @@ impl Checker<'_> {
     pub(super) fn condition(&mut self, expr: &Expr) -> Checked<Val> {
         let condition = self
             .expr(expr)
-            .and_then(|val| self.at(expr.span, |checker| checker.b.to_condition(&val)));
+            .and_then(|val| self.at(expr.span, |checker| checker.b.need_condition(&val)));
         self.recover(&condition);
         condition
     }

@@ -64,7 +64,7 @@ impl Checker<'_> {
     ) -> Checked<Val> {
         let (value, recording) = self.forward(kind, wrt, function, args)?;
         if kind == Derived::Jacobian {
-            let outputs = self.b.to_matrix(&value)?;
+            let outputs = self.b.need_matrix(&value)?;
             return self.jacobian(&outputs, &recording);
         }
         let seed = self.b.float(1.0);
@@ -175,7 +175,7 @@ impl Checker<'_> {
             let result = self.b.present(&result)?;
             if kind == Derived::Jacobian {
                 let column = self.call_builtin("flatten", &[result.into()])?;
-                return Ok(self.b.to_float_matrix(&column)?.val);
+                return Ok(self.b.need_float_matrix(&column)?.val);
             }
             self.one_number(&Val { span, ..result })
         });
@@ -208,7 +208,7 @@ impl Checker<'_> {
                     .help(help),
             );
         }
-        self.b.to_float(result)
+        self.b.need_float(result)
     }
 
     /// The adjoint of the input, which has its type; what is not a number is passed along.
@@ -233,7 +233,7 @@ impl Checker<'_> {
     fn jacobian(&mut self, outputs: &Mat, recording: &Recording) -> Checked<Val> {
         let flat = |checker: &mut Self, val: &Val| {
             let column = checker.call_builtin("flatten", &[val.clone().into()])?;
-            checker.b.to_matrix(&column)
+            checker.b.need_matrix(&column)
         };
         let inputs = flat(self, &recording.input)?;
         let (zero, one, count) = (self.b.float(0.0), self.b.float(1.0), self.b.size(&outputs.rows));

@@ -86,7 +86,7 @@ impl Checker<'_> {
                 TextPart::Literal(text) => self.b.string(text.clone()),
                 TextPart::Value(expr, format) => match (self.expr(expr)?, format) {
                     (val, Some((format, span))) => self.b.formatted(&val, format, *span)?,
-                    (val, None) => self.b.to_text(&val)?,
+                    (val, None) => self.b.printed(&val)?,
                 },
             });
         }

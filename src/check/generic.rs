@@ -67,7 +67,7 @@ impl Checker<'_> {
                             self.b.annotate_size(size, name.clone(), true);
                             self.bind_size(subject, name, expr, size);
                         }
-                        _ => *size = self.expr(expr).and_then(|val| self.b.to_size(&val))?,
+                        _ => *size = self.expr(expr).and_then(|val| self.b.need_size(&val))?,
                     }
                 }
                 Ty::matrix(dtype.unwrap_or(DType::F64), shape)

@@ -121,7 +121,7 @@ impl Checker<'_> {
         } else {
             help
         };
-        let vector = self.b.to_vector(matrix, "a single index", Some(&help))?;
+        let vector = self.b.need_vector(matrix, "a single index", Some(&help))?;
         let pick = self.pick(matrix, vector.axis, index, val.as_ref())?;
         let mut picks = [Pick::One(0.into()), Pick::One(0.into())];
         picks[vector.axis] = pick;
@@ -180,7 +180,7 @@ impl Checker<'_> {
         let (size, from_end) = (matrix.size(axis), expr.negated().is_some());
         let is_number = |listed: &Mat| listed.dtype.is_float() && listed.ty.whole_range().is_none();
         let Some(listed) = val.mat().filter(|listed| !is_number(listed)) else {
-            let written = self.b.to_size(val)?;
+            let written = self.b.need_size(val)?;
             let position = if from_end {
                 self.b.size_op(BinaryOp::Sub, size, &written)
             } else {
@@ -190,7 +190,7 @@ impl Checker<'_> {
             return Ok(Pick::One(position));
         };
 
-        let vector = self.b.to_vector(&listed, "an index", None)?;
+        let vector = self.b.need_vector(&listed, "an index", None)?;
         if listed.dtype == DType::Bool {
             self.b.require(vec![Test::equal(&vector.len, size)], |m| {
                 m.operand(matrix);
@@ -218,7 +218,7 @@ impl Checker<'_> {
         if from_end {
             let size = self.b.size(matrix.size(axis));
             let positions = self.b.binary(BinaryOp::Sub, &size, &positions)?;
-            return self.b.to_matrix(&positions);
+            return self.b.need_matrix(&positions);
         }
         if let Some((least, most)) =
             listed.ty.whole_range().filter(|_| listed.numel().constant() != Some(0))
@@ -286,7 +286,7 @@ impl Checker<'_> {
         let mut bound = |expr: Option<&Expr>, default: &Size| {
             let Some(expr) = expr else { return Ok(default.clone()) };
             let val = self.expr(expr.negated().unwrap_or(expr))?;
-            let written = self.b.to_size(&val)?;
+            let written = self.b.need_size(&val)?;
             Ok(if expr.negated().is_some() {
                 self.b.size_op(BinaryOp::Sub, size, &written)
             } else {
@@ -296,7 +296,7 @@ impl Checker<'_> {
         let mut bounds = Bounds::new(bound(start, &0.into())?, bound(end, size)?);
         if let Some(step) = step {
             let val = self.expr(step)?;
-            bounds.step = self.b.to_size(&val)?;
+            bounds.step = self.b.need_size(&val)?;
             let help =
                 format!("to reverse it, write `flip({}, axis={axis})`", self.b.quote(matrix.span));
             self.b.require_early(vec![Test::at_most(1, bounds.step.clone())], |m| {
@@ -348,7 +348,7 @@ impl Checker<'_> {
     }
 
     fn require_column_and_row(&mut self, matrix: &Mat, rows: &Val, cols: &Val) -> Checked<()> {
-        let (r, c) = (self.b.to_matrix(rows)?, self.b.to_matrix(cols)?);
+        let (r, c) = (self.b.need_matrix(rows)?, self.b.need_matrix(cols)?);
         if r.cols.is_one() && c.rows.is_one() || r.ty.is_single() || c.ty.is_single() {
             return Ok(());
         }
@@ -379,11 +379,11 @@ impl Checker<'_> {
             if val.ty.dtype() == Some(DType::Bool) {
                 return self.b.mistyped(&val, "a vector of ints");
             }
-            let val = if val.ty.is_single() { self.b.to_int(&val)? } else { val };
-            let vector = self.b.to_vector(&val, "`at`", None)?;
+            let val = if val.ty.is_single() { self.b.need_int(&val)? } else { val };
+            let vector = self.b.need_vector(&val, "`at`", None)?;
             let positions =
                 self.positions(matrix, axis, &vector.matrix, expr.negated().is_some())?;
-            vectors.push(self.b.to_column(&positions).written_as(&val));
+            vectors.push(self.b.column_of(&positions).written_as(&val));
         }
         let (j, i) = (vectors.remove(1), vectors.remove(0));
         self.b.require(vec![Test::equal(&i.rows, &j.rows)], |m| {

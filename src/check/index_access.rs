@@ -31,7 +31,7 @@ impl Checker<'_> {
 
     pub(super) fn indexable(&mut self, base: &Val) -> Checked<Mat> {
         if base.ty.dtype().is_some() {
-            return self.b.to_matrix(base);
+            return self.b.need_matrix(base);
         }
         let error = Diagnostic::error(
             Code::IndexForm,
@@ -87,7 +87,7 @@ impl Checker<'_> {
     pub(super) fn list_position(&mut self, list: &Val, indices: &[Index]) -> Checked<Val> {
         let expr = self.one_index(list, indices)?;
         let val = self.expr(expr)?;
-        let written = self.b.to_int(&val)?;
+        let written = self.b.need_int(&val)?;
         if list.ty == Ty::List(None) {
             return self.b.fail(
                 Diagnostic::error(Code::OutOfRange, "this list has no items")
@@ -183,7 +183,7 @@ impl Checker<'_> {
                     return Ok(self.b.update(matrix, Some(&region), op, value)?.val);
                 }
                 let value = self.b.right_side(matrix, &[1.into(), 1.into()], op, value)?;
-                let value = self.b.to_scalar(&value, "a number")?;
+                let value = self.b.need_scalar(&value, "a number")?;
                 let new =
                     old.map_or(Ok(value.clone()), |old| self.b.binary(op.binary(), &old, &value))?;
                 let [i, j] = self.b.size_ids(&[i.clone(), j.clone()]);
@@ -243,7 +243,7 @@ impl Checker<'_> {
                     let [i, j] = [BinaryOp::FloorDiv, BinaryOp::Mod].map(|op| {
                         self.b
                             .binary(op, &positions, &cols)
-                            .and_then(|part| self.b.to_matrix(&part))
+                            .and_then(|part| self.b.need_matrix(&part))
                     });
                     Selection::At([i?, j?])
                 };
@@ -261,7 +261,7 @@ impl Checker<'_> {
             (self.b.iota(count), self.b.size(&bounds.start), self.b.size(&bounds.step));
         let offsets = self.b.binary(BinaryOp::Mul, &steps, &step)?;
         let positions = self.b.binary(BinaryOp::Add, &offsets, &start)?;
-        self.b.to_matrix(&positions)
+        self.b.need_matrix(&positions)
     }
 
     fn scatter(

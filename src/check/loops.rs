@@ -85,7 +85,7 @@ impl Checker<'_> {
 
     fn range(&mut self, start: &Expr, end: &Expr, step: Option<&Expr>) -> Checked<Turns> {
         let mut int = |expr: &Expr| {
-            self.expr(expr).and_then(|val| self.at(expr.span, |checker| checker.b.to_size(&val)))
+            self.expr(expr).and_then(|val| self.at(expr.span, |checker| checker.b.need_size(&val)))
         };
         let range = [int(start)?, int(end)?, step.map_or(Ok(1.into()), int)?];
         if let (Some(step), Some(0)) = (step, range[2].constant()) {
@@ -112,7 +112,7 @@ impl Checker<'_> {
             Ty::List(None) => {}
             Ty::List(_) => {
                 let len = self.b.len(&items);
-                let turns = Turns::up_to(self.b.to_size(&len)?);
+                let turns = Turns::up_to(self.b.need_size(&len)?);
                 self.repeat(turns, body, &mut |checker, index| {
                     let item = checker.at(items.span, |checker| checker.b.item(&items, &index));
                     turn(checker, Ok(item));
@@ -121,7 +121,7 @@ impl Checker<'_> {
             Ty::Matrix(_) => {
                 let help = "go over its rows with `for i in 0..rows(A) { … A[i, :] … }`";
                 let vector = self.at(items.span, |checker| {
-                    checker.b.to_vector(&items, "`for … in`", Some(help))
+                    checker.b.need_vector(&items, "`for … in`", Some(help))
                 })?;
                 self.repeat(Turns::up_to(vector.len.clone()), body, &mut |checker, index| {
                     let mut place = [checker.b.int(0).id(); 2];

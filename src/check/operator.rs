@@ -125,7 +125,7 @@ impl Checker<'_> {
             let right = self.expr(&link.operand)?;
             return self.infix(link, &left, &right);
         }
-        let condition = self.b.to_condition(&left)?;
+        let condition = self.b.need_condition(&left)?;
         let (fork, before, snapshot) =
             (self.fork(condition.id()), self.scope.path.clone(), self.b.frame.snapshot());
         let (mut elementwise, mut is_matrix) = (false, left.mat().is_some());
@@ -137,7 +137,7 @@ impl Checker<'_> {
                     elementwise = !right.ty.is_single();
                     is_matrix |= right.mat().is_some();
                     let result = checker.infix(link, &left, &right)?;
-                    if elementwise { Ok(result) } else { checker.b.to_bool(&right) }
+                    if elementwise { Ok(result) } else { checker.b.need_bool(&right) }
                 });
             checker.set_value(right);
         });
@@ -163,6 +163,6 @@ impl Checker<'_> {
     }
 
     fn single(&mut self, scalar: &Val, as_matrix: bool) -> Checked<Val> {
-        if as_matrix { Ok(self.b.to_matrix(scalar)?.val) } else { Ok(scalar.clone()) }
+        if as_matrix { Ok(self.b.need_matrix(scalar)?.val) } else { Ok(scalar.clone()) }
     }
 }

@@ -40,7 +40,7 @@ impl Checker<'_> {
             if !present {
                 return Ok(b.leafless(Ty::NONE));
             }
-            let text = b.to_text(&inner)?;
+            let text = b.printed(&inner)?;
             Ok(b.emit_effect(Op::Print, &text.ids))
         };
         self.b.choose(&present, print).map(drop)

@@ -158,7 +158,7 @@ impl<'a> Builder<'a> {
         let len = self.len(model);
         for other in &lists[1..] {
             let other_len = self.len(other);
-            let (a, b) = (self.to_size(&len)?, self.to_size(&other_len)?);
+            let (a, b) = (self.need_size(&len)?, self.need_size(&other_len)?);
             self.require(vec![Test::equal(&a, &b)], |m| {
                 let (a, b) = (m.size(&a), m.size(&b));
                 m.error(Code::Structure, format!("these lists differ in length: {a} and {b}"))

@@ -69,7 +69,7 @@ impl Builder<'_> {
     }
 
     /// A matrix; a number counts as 1×1.
-    pub fn to_matrix(&mut self, val: &Val) -> Checked<Mat> {
+    pub fn need_matrix(&mut self, val: &Val) -> Checked<Mat> {
         let val = self.present(val)?;
         match (val.mat(), val.ty.dtype()) {
             (Some(matrix), _) => Ok(matrix),
@@ -81,13 +81,13 @@ impl Builder<'_> {
     }
 
     /// A float matrix: `f64` unless it is `f32` already.
-    pub fn to_float_matrix(&mut self, val: &Val) -> Checked<Mat> {
-        let matrix = self.to_matrix(val)?;
+    pub fn need_float_matrix(&mut self, val: &Val) -> Checked<Mat> {
+        let matrix = self.need_matrix(val)?;
         Ok(if matrix.dtype.is_float() { matrix } else { self.cast_matrix(&matrix, DType::F64) })
     }
 
     /// A number or bool; a 1×1 matrix counts as one. `wanted` is what the message asks for.
-    pub fn to_scalar(&mut self, val: &Val, wanted: &str) -> Checked<Val> {
+    pub fn need_scalar(&mut self, val: &Val, wanted: &str) -> Checked<Val> {
         let val = self.present(val)?;
         let Some(matrix) = val.mat() else {
             return if val.ty.is_scalar() { Ok(val) } else { self.mistyped(&val, wanted) };
@@ -108,8 +108,8 @@ impl Builder<'_> {
     }
 
     /// An int; a float that holds a whole number counts as one.
-    pub fn to_int(&mut self, val: &Val) -> Checked<Val> {
-        let val = self.to_scalar(val, "an int")?;
+    pub fn need_int(&mut self, val: &Val) -> Checked<Val> {
+        let val = self.need_scalar(val, "an int")?;
         let not_whole = |shown: String| {
             Diagnostic::error(Code::Type, format!("expected a whole number, but this is {shown}"))
                 .at(val.span)
@@ -133,16 +133,16 @@ impl Builder<'_> {
     }
 
     /// An int as a size, which may be negative.
-    pub fn to_size(&mut self, val: &Val) -> Checked<Size> {
-        match self.to_int(val)?.ty {
+    pub fn need_size(&mut self, val: &Val) -> Checked<Size> {
+        match self.need_int(val)?.ty {
             Ty::Int(size) => Ok(size),
             _ => Err(Failed),
         }
     }
 
     /// An int that may be a matrix's rows or columns.
-    pub fn to_count(&mut self, val: &Val) -> Checked<Size> {
-        let size = self.to_size(val)?;
+    pub fn need_count(&mut self, val: &Val) -> Checked<Size> {
+        let size = self.need_size(val)?;
         self.require(vec![Test::at_most(0, size.clone())], |m| {
             let size = m.size(&size);
             m.error(Code::BadValue, format!("a size cannot be negative, and this one is {size}"))
@@ -151,18 +151,18 @@ impl Builder<'_> {
         Ok(size)
     }
 
-    pub fn to_float(&mut self, val: &Val) -> Checked<Val> {
-        let val = self.to_scalar(val, "a number")?;
+    pub fn need_float(&mut self, val: &Val) -> Checked<Val> {
+        let val = self.need_scalar(val, "a number")?;
         Ok(self.cast(&val, DType::F64))
     }
 
-    pub fn to_bool(&mut self, val: &Val) -> Checked<Val> {
-        let val = self.to_scalar(val, "a bool")?;
+    pub fn need_bool(&mut self, val: &Val) -> Checked<Val> {
+        let val = self.need_scalar(val, "a bool")?;
         if matches!(val.ty, Ty::Bool(_)) { Ok(val) } else { self.mistyped(&val, "a bool") }
     }
 
     /// The one bool that an `if`, `while` or `assert` tests.
-    pub fn to_condition(&mut self, val: &Val) -> Checked<Val> {
+    pub fn need_condition(&mut self, val: &Val) -> Checked<Val> {
         let val = self.present(val)?;
         let text = self.quote(val.span);
         if let Some(matrix) = val.mat().filter(|matrix| matrix.dtype == DType::Bool) {
@@ -187,17 +187,17 @@ impl Builder<'_> {
             };
             return self.fail(if val.ty.dtype().is_some() { error.help(compare) } else { error });
         }
-        let condition = self.to_bool(&val)?;
+        let condition = self.need_bool(&val)?;
         self.note_test(condition.id());
         Ok(condition)
     }
 
-    pub fn to_str(&mut self, val: &Val) -> Checked<Val> {
+    pub fn need_str(&mut self, val: &Val) -> Checked<Val> {
         let val = self.present(val)?;
         if matches!(val.ty, Ty::Str(_)) { Ok(val) } else { self.mistyped(&val, "a string") }
     }
 
-    pub fn to_dtype(&mut self, val: &Val) -> Checked<DType> {
+    pub fn need_dtype(&mut self, val: &Val) -> Checked<DType> {
         match &val.ty {
             Ty::DType(dtype) => Ok(*dtype),
             _ => self.mistyped(val, "an element type (`f64`, `f32`, `i64`, `i32`, `u8` or `bool`)"),
@@ -206,12 +206,12 @@ impl Builder<'_> {
 
     /// An int that is known before the run. `what` names it in the message, as in "`axis`".
     pub fn constant_int(&mut self, val: &Val, what: &str) -> Checked<i64> {
-        let size = self.to_size(val)?;
+        let size = self.need_size(val)?;
         size.constant().map_or_else(|| self.not_constant(val, what), Ok)
     }
 
     pub fn constant_str(&mut self, val: &Val, what: &str) -> Checked<Name> {
-        if let Ty::Str(Some(text)) = self.to_str(val)?.ty {
+        if let Ty::Str(Some(text)) = self.need_str(val)?.ty {
             Ok(text)
         } else {
             self.not_constant(val, what)

@@ -76,7 +76,7 @@ impl Builder<'_> {
     }
 
     fn equal_matrices(&mut self, a: &Val, b: &Val) -> Checked<Val> {
-        let (a, b) = (self.to_matrix(a)?, self.to_matrix(b)?);
+        let (a, b) = (self.need_matrix(a)?, self.need_matrix(b)?);
         let same_shape = self.test(&Test::same_shape(&a.shape(), &b.shape()));
         self.choose(&same_shape, |builder, same| {
             if !same {
@@ -84,7 +84,7 @@ impl Builder<'_> {
             }
             let b = Val { ty: Ty::matrix(b.dtype, a.shape()), ..b.val.clone() };
             let entries = builder.binary(BinaryOp::Eq, &a, &b)?;
-            let entries = builder.to_matrix(&entries)?;
+            let entries = builder.need_matrix(&entries)?;
             builder.aggregate(AggregateOp::All, &entries, Axis::Whole)
         })
     }

@@ -73,7 +73,7 @@ impl Builder<'_> {
     }
 
     /// Every entry in one column, row by row.
-    pub fn to_column(&mut self, matrix: &Mat) -> Mat {
+    pub fn column_of(&mut self, matrix: &Mat) -> Mat {
         if matrix.cols.is_one() {
             return matrix.clone();
         }
@@ -111,8 +111,8 @@ impl Builder<'_> {
 
     /// A column, unless it is known to have one row and may have more columns; `[]` is an empty one. `user` says what
     /// needs a vector, and `help` what to do with a matrix.
-    pub fn to_vector(&mut self, val: &Val, user: &str, help: Option<&str>) -> Checked<Vector> {
-        let matrix = self.to_matrix(val)?;
+    pub fn need_vector(&mut self, val: &Val, user: &str, help: Option<&str>) -> Checked<Vector> {
+        let matrix = self.need_matrix(val)?;
         let axis = usize::from(matrix.rows.is_one() && !matrix.cols.is_one());
         let [width, one] = self.unless_nothing(&matrix, [matrix.size(1 - axis).clone(), 1.into()]);
         self.require(vec![Test::equal(&width, &one)], |m| {
@@ -135,7 +135,7 @@ impl Builder<'_> {
     /// `a @ b`.
     pub fn matmul(&mut self, a: &Val, b: &Val) -> Checked<Mat> {
         let (a, b) = (&self.numeric(a)?.0, &self.numeric(b)?.0);
-        let (left, right) = (self.to_matrix(a)?, self.to_matrix(b)?);
+        let (left, right) = (self.need_matrix(a)?, self.need_matrix(b)?);
         self.require(vec![Test::equal(&left.cols, &right.rows)], |m| {
             let (x, y) = (m.operand(&left), m.operand(&right));
             let (inner_left, inner_right) = (m.blame(&left, 1), m.blame(&right, 0));

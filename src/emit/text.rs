@@ -28,16 +28,16 @@ impl Builder<'_> {
     }
 
     /// The string that `print` shows for any value.
-    pub fn to_text(&mut self, val: &Val) -> Checked<Val> {
+    pub fn printed(&mut self, val: &Val) -> Checked<Val> {
         self.text_of(val, false)
     }
 
     pub fn formatted(&mut self, val: &Val, format: &Format, span: Span) -> Checked<Val> {
         let mut val = self.present(val)?;
         if val.ty.is_single() {
-            val = self.to_scalar(&val, "a number")?;
+            val = self.need_scalar(&val, "a number")?;
         } else if val.ty.dtype().is_none() {
-            val = self.to_text(&val)?;
+            val = self.printed(&val)?;
         }
         if let Err(problem) = format.accepts(val.ty.dtype()) {
             let error = Diagnostic::error(Code::BadFormat, problem.to_string())

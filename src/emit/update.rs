@@ -19,7 +19,7 @@ impl Builder<'_> {
                     b.update(&matrix, None, op, &leaves[1]).map(|updated| updated.val)
                 }
                 (None, Ty::Str(_), UpdateOp::Add) => {
-                    b.to_str(&leaves[1]).map(|text| b.concat(&[leaves[0].clone(), text]))
+                    b.need_str(&leaves[1]).map(|text| b.concat(&[leaves[0].clone(), text]))
                 }
                 _ => b.binary(op.binary(), &leaves[0], &leaves[1]),
             }
@@ -107,7 +107,7 @@ impl Builder<'_> {
             None => {
                 let narrowed = self.cast(value, dtype);
                 let kept = self.binary(BinaryOp::Eq, &narrowed, value)?;
-                let kept = self.to_matrix(&kept)?;
+                let kept = self.need_matrix(&kept)?;
                 let all_kept = self.aggregate(AggregateOp::All, &kept, Axis::Whole)?;
                 let error = refusal(
                     self,

@@ -4,7 +4,7 @@ use super::code::{Kind, Operation, Place};
 use super::machine::{Machine, Outcome, malformed};
 use super::matrices::entry_position;
 use crate::backend::{Fault, Values, region};
-use crate::ir::{Kernel, Op, Output, Routine};
+use crate::ir::{Kernel, Op, Output};
 use crate::ops::{BinaryOp, scalar};
 use crate::value::{DType, List, Matrix, Scalar, Text, Value};
 use smallvec::smallvec;

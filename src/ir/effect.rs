@@ -1,6 +1,6 @@
 //! What an instruction does besides giving its results.
 
-use super::{Effect, FunctionId, Id, Instruction, Op, Output, Program, Routine, Type};
+use super::{Effect, FunctionId, Id, Instruction, Op, Output, Program, Type};
 use crate::ops::{BinaryOp, UnaryOp};
 use crate::value::Scalar;
 use std::collections::HashMap;
