@@ -18,7 +18,7 @@ const SMALLEST_PIECE: f64 = (1u64 << 21) as f64;
 const LARGEST_PIECE: f64 = (1u64 << 32) as f64;
 
 /// Longer sums of products are added pairwise: in one `f32` run they would lose their last terms.
-const LONGEST_F32_SUM: usize = 1 << 14;
+const LONGEST_F32_SUM: usize = 1 << 12;
 
 pub trait Float: Number + ComplexField {}
 impl Float for f32 {}

@@ -110,7 +110,9 @@ pub fn sort<K: Lanes>(job: Job, simd: V4, keys: &mut [K]) -> Done {
 
 fn sort_within<K: Lanes>(job: Job, simd: V4, keys: &mut [K], depth: u32) -> Done {
     // SAFETY: a `V4` exists only on a processor that has these features.
-    unsafe { quicksort(job, simd, keys, depth) }
+    let level = || unsafe { quicksort(job, simd, keys, depth) };
+    // Unoptimised, as in an embedder's debug build, the inlined networks take 400 kB a level.
+    stacker::maybe_grow(1 << 20, 16 << 20, level)
 }
 
 #[target_feature(enable = "avx512f,avx512dq,avx512vl,avx512bw,popcnt,bmi1,bmi2")]
