@@ -36,18 +36,6 @@ pub fn reachable(program: &Program, root: FunctionId) -> Vec<FunctionId> {
     found
 }
 
-/// Whether a `where`, `min` or `max` of floats may run in a call of this function.
-pub fn makes_choices(program: &Program, root: FunctionId) -> bool {
-    let mut found = false;
-    for function in reachable(program, root) {
-        program.function(function).body.walk(&mut |at| {
-            found |= matches!(at.op, Op::Select | Op::Binary(BinaryOp::Min | BinaryOp::Max))
-                && is_differentiable(program.ty(at.results[0]));
-        });
-    }
-    found
-}
-
 /// For each result of each function met so far, the parameters that it varies with, in order.
 #[derive(Default)]
 pub struct Dependence(HashMap<FunctionId, Vec<Vec<usize>>>);

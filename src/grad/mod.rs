@@ -14,7 +14,7 @@ mod val;
 
 use crate::diagnostic::{Code, Diagnostic, Sources};
 use crate::ir::{self, Block, Derivative, FunctionId, Id, Instruction, Op, Program, deeper};
-use activity::{makes_choices, reachable};
+use activity::reachable;
 use emitter::Emitter;
 use split::{Key, Splitter};
 use std::collections::{HashMap, HashSet};
@@ -121,11 +121,7 @@ impl Replacer<'_, '_> {
 
     fn forward(&mut self, call: &mut Instruction, derivative: Derivative) {
         let pack = call.results.pop().expect("the verifier requires a pack");
-        let key = Key {
-            has_total: vec![false; derivative.active_params.len()],
-            masked: makes_choices(&self.splitter.emitter.program.borrow(), derivative.function),
-            derivative,
-        };
+        let key = Key { has_total: vec![false; derivative.active_params.len()], derivative };
         let backward = self.splitter.redirect(call, key);
         self.packs.insert(pack, backward);
     }

@@ -20,8 +20,6 @@ pub struct Key {
     pub derivative: Derivative,
     /// For each active parameter, whether the caller has a total that its adjoint is added to.
     pub has_total: Vec<bool>,
-    /// Whether an adjoint may be 0 because its side of a choice was not taken.
-    pub masked: bool,
 }
 
 /// The forward function is `parameters… -> results…, residuals…`. The backward one is
@@ -139,7 +137,7 @@ impl<'e> Splitter<'e> {
         let given = params.iter().zip(&key.has_total).filter(|pair| *pair.1);
         let totals: Vec<_> = given.map(|pair| with_adjoint(pair.0)).collect();
         let adjoints: Vec<_> = seeds.iter().chain(&totals).map(|pair| pair.1).collect();
-        Sweep::new(self, active, key.masked).reverse(forward, &adjoints, &totals, &seeds, &params)
+        Sweep::new(self, active).reverse(forward, &adjoints, &totals, &seeds, &params)
     }
 
     fn pack(&self, forward: &mut Block, values: &[Val], backward: &mut Block, stand_ins: &[Val]) {

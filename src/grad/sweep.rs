@@ -24,15 +24,14 @@ pub struct Sweep<'a, 'e> {
     emitter: &'e Emitter,
     active: HashSet<Id>,
     totals: HashMap<Id, Val<'e>>,
-    /// The list and index of each item that the current block reads.
-    items: HashMap<Id, [Id; 2]>,
-    masked: bool,
+    /// The instruction behind each list item and view that the current block makes.
+    sources: HashMap<Id, Instruction>,
 }
 
 impl<'a, 'e> Sweep<'a, 'e> {
-    pub fn new(splitter: &'a mut Splitter<'e>, active: HashSet<Id>, masked: bool) -> Self {
-        let (totals, items) = Default::default();
-        Self { emitter: splitter.emitter, splitter, active, totals, items, masked }
+    pub fn new(splitter: &'a mut Splitter<'e>, active: HashSet<Id>) -> Self {
+        let (totals, sources) = Default::default();
+        Self { emitter: splitter.emitter, splitter, active, totals, sources }
     }
 
     /// The block that starts from `totals`, adds `seeds`, and yields the totals of `wanted`. It
@@ -47,9 +46,11 @@ impl<'a, 'e> Sweep<'a, 'e> {
     ) -> Block {
         let emitter = self.emitter;
         let (site, ahead) = (emitter.site.borrow().clone(), emitter.ahead.take());
-        let items = forward.instructions.iter().filter(|at| matches!(at.op, Op::Item));
-        let items = items.map(|at| (at.results[0], [at.args[0], at.args[1]])).collect();
-        let outer_items = std::mem::replace(&mut self.items, items);
+        let is_part =
+            |op: &Op| matches!(op, Op::Item | Op::Slice | Op::Transpose | Op::Reshape { .. });
+        let parts = forward.instructions.iter().filter(|at| is_part(&at.op));
+        let sources = parts.map(|at| (at.results[0], at.clone())).collect();
+        let outer_sources = std::mem::replace(&mut self.sources, sources);
         let mut reversed = Vec::new();
         let backward = emitter.block(params, || {
             self.totals.extend(totals.iter().copied());
@@ -68,7 +69,7 @@ impl<'a, 'e> Sweep<'a, 'e> {
             emitter.site.replace(site);
             wanted.iter().map(|&id| self.take(id)).collect()
         });
-        self.items = outer_items;
+        self.sources = outer_sources;
         forward.instructions = emitter.ahead.replace(ahead);
         forward.instructions.extend(reversed.into_iter().rev());
         emitter.measure(forward);
@@ -101,21 +102,41 @@ impl<'a, 'e> Sweep<'a, 'e> {
             Op::If => deeper(|| self.branch(instruction, &seeds)),
             Op::Loop => deeper(|| self.repeat(instruction, &seeds)),
             Op::Call(callee) => self.call(instruction, callee, &seeds),
-            Op::Get | Op::Slice | Op::Item => {
-                self.with_total(instruction.args[0], &mut |sweep| sweep.plain(instruction, &seeds));
-            }
+            Op::Get | Op::Slice | Op::Item => self.read(instruction.clone(), seeds),
             _ => self.plain(instruction, &seeds),
         }
+    }
+
+    /// Treats a read of a view as one of what it views, so that the view needs no total of its own.
+    fn read(&mut self, mut read: Instruction, mut seeds: Vec<Option<Val<'e>>>) {
+        while let Some(view) = self.sources.get(&read.args[0]) {
+            let vals = |ids: &[Id]| ids.iter().map(|&id| self.emitter.val(id)).collect::<Vec<_>>();
+            let mut place = vals(&read.args[1..]);
+            match (&read.op, &view.op) {
+                (_, Op::Item) => break,
+                (Op::Get, op) => {
+                    place = rules::viewed_entry(op, &vals(&view.args), place[0], place[1]).into()
+                }
+                (_, Op::Transpose) => {
+                    place.rotate_left(3);
+                    seeds[0] = seeds[0].map(Val::t);
+                }
+                _ => break,
+            }
+            read.args = [&view.args[..1], &ids(&place)].concat().into();
+        }
+        self.with_total(read.args[0], &mut |sweep| sweep.plain(&read, &seeds));
     }
 
     /// Lends a list's item its part of the list's total while `read` adds to it, so that the
     /// adjoint of `xs[k][i]` does not cost the size of `xs[k]`.
     fn with_total(&mut self, item: Id, read: &mut dyn FnMut(&mut Self)) {
-        let mut holders = successors(Some(item), |id| Some(self.items.get(id)?[0]));
+        let source = |id: &Id| self.sources.get(id).filter(|at| matches!(at.op, Op::Item));
+        let mut holders = successors(Some(item), |id| Some(source(id)?.args[0]));
         if holders.find(|id| self.totals.contains_key(id)).is_none_or(|holder| holder == item) {
             return read(self);
         }
-        let [list, index] = self.items[&item].map(|id| self.emitter.val(id));
+        let [list, index] = [0, 1].map(|k| self.emitter.val(self.sources[&item].args[k]));
         self.with_total(list.id, &mut |sweep| {
             let gap = sweep.emitter.val(item).placeholder();
             let [rest, part] = rules::swap(sweep.take(list.id), index, gap);
@@ -136,7 +157,6 @@ impl<'a, 'e> Sweep<'a, 'e> {
             seeds,
             active: &(0..args.len()).map(is_active).collect::<Vec<_>>(),
             total: Cell::new(self.totals.remove(&args[0])),
-            masked: self.masked,
         };
         let adjoints = rules::adjoints(op, &step);
         self.totals.extend(step.total.get().map(|total| (args[0], total)));
@@ -222,7 +242,6 @@ impl<'a, 'e> Sweep<'a, 'e> {
                 seeded_results: seeded.into(),
             },
             has_total: totals.iter().map(Option::is_some).collect(),
-            masked: self.masked,
         };
         let (backward, mut operands) = self.splitter.redirect(call, key);
         operands.extend(seeds.iter().chain(&totals).flatten().map(|adjoint| adjoint.id));

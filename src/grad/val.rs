@@ -1,8 +1,8 @@
 //! The values that rules compute with. On floats, `*` and `/` give 0 for a 0 on the left whatever
-//! is on the right, so an adjoint of 0 stays 0.
+//! is on the right, so an adjoint of 0 stays 0. An infinite adjoint times a slope of 0 is NaN.
 
 use super::emitter::{Emitter, Operand};
-use crate::ir::{Id, Op, Routine, Type};
+use crate::ir::{Id, Op, Routine, Slot, Type};
 use crate::ops::{AggregateOp, Axis, BinaryOp, UnaryOp};
 use crate::value::{DType, Scalar};
 use std::ops::{Add, Div, Mul, Neg, Sub};
@@ -66,14 +66,9 @@ impl<'e> Val<'e> {
     }
 
     pub fn routine_all(self, routine: Routine, rest: &[&dyn Operand]) -> Vec<Self> {
-        let (_, results) = routine.signature().split_once("->").unwrap_or_default();
-        let ty = |letter| match letter {
-            "b" => Type::Bool,
-            "f" => Type::Float,
-            "X" => Type::matrix(DType::I64),
-            _ => self.ty(),
-        };
-        let types: Vec<_> = results.split_whitespace().map(ty).collect();
+        let [_, results] = routine.slots(1 + rest.len());
+        let ty = |slot| if let Slot::Exactly(ty) = slot { ty } else { self.ty() };
+        let types: Vec<_> = results.into_iter().map(ty).collect();
         self.apply_all(Op::Routine(routine), rest, &types)
     }
 
@@ -125,6 +120,29 @@ impl Val<'_> {
         self.unary(UnaryOp::Square)
     }
 
+    /// The ordinary product, for factors of which neither is an adjoint.
+    pub fn times(self, other: impl Operand) -> Self {
+        self.binary(BinaryOp::Mul, other)
+    }
+
+    /// 0 wherever `test` is, whatever this holds there.
+    pub fn unless_zero(self, test: Self) -> Self {
+        test.is_zero().select(0.0, self)
+    }
+
+    pub fn is_zero(self) -> Self {
+        self.binary(BinaryOp::Eq, 0.0)
+    }
+
+    /// With `other` in place of NaN and infinities.
+    pub fn finite_or(self, other: f64) -> Self {
+        self.unary(UnaryOp::IsFinite).select(self, other)
+    }
+
+    pub fn stop_grad(self) -> Self {
+        self.apply(Op::StopGrad, &[])
+    }
+
     pub fn binary(self, op: BinaryOp, other: impl Operand) -> Self {
         let other = self.emitter.of(other);
         let leader = if other.is_matrix() { other } else { self };
@@ -148,6 +166,10 @@ impl Val<'_> {
         let dtype = op.result(self.dtype()).expect("the rule suits the element type");
         let ty = if axis == Axis::Whole { Type::scalar(dtype) } else { Type::matrix(dtype) };
         self.apply_as(Op::Aggregate(op, axis), &[], ty)
+    }
+
+    pub fn any(self) -> Self {
+        self.aggregate(AggregateOp::Any, Axis::Whole)
     }
 
     pub fn sum(self, axis: Axis) -> Self {

@@ -18,7 +18,7 @@ pub use kernel::{Kernel, Node, NodeOp, Output};
 pub use op::{Derivative, Effect, FileOption, HostFunction, Op};
 pub use prune::prune;
 pub use rewrite::{Renaming, deeper};
-pub use routine::Routine;
+pub use routine::{Routine, Slot};
 pub use size::{Atom, Size};
 pub use verify::verify;
 

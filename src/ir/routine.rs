@@ -1,6 +1,41 @@
 //! Whole-matrix operations that a backend implements directly, outside fused kernels.
 
-use super::Effect;
+use super::{Effect, Type};
+use crate::value::DType;
+
+/// What a letter of a signature allows.
+#[derive(Clone)]
+pub enum Slot {
+    Exactly(Type),
+    AnyScalar,
+    /// A matrix of the element type that all such slots share.
+    Shared {
+        float: bool,
+    },
+}
+
+impl Routine {
+    /// The slots of the operands, where a starred one is repeated to make `count`, and the results.
+    pub fn slots(self, count: usize) -> [Vec<Slot>; 2] {
+        let (takes, gives) = self.signature().split_once("->").unwrap_or_default();
+        let slot = |letter: &str| match letter {
+            "i" => Slot::Exactly(Type::Int),
+            "f" => Slot::Exactly(Type::Float),
+            "b" => Slot::Exactly(Type::Bool),
+            "X" => Slot::Exactly(Type::matrix(DType::I64)),
+            "B" => Slot::Exactly(Type::matrix(DType::Bool)),
+            "s" => Slot::AnyScalar,
+            _ => Slot::Shared { float: letter == "F" },
+        };
+        [takes, gives].map(|side| {
+            let mut letters: Vec<_> = side.split_whitespace().collect();
+            if let Some(repeated) = letters.pop_if(|letter| letter.ends_with('*')) {
+                letters.resize(count.max(letters.len()), repeated.trim_end_matches('*'));
+            }
+            letters.into_iter().map(slot).collect()
+        })
+    }
+}
 
 macro_rules! routines {
     ($($(#[$doc:meta])* $variant:ident $name:literal $signature:literal $effect:ident;)*) => {

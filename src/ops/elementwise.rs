@@ -176,7 +176,7 @@ fn real_binary<T: Real, V: BinaryVisitor>(op: BinaryOp, visitor: V) -> Option<V:
     table!(op, visitor, Binary(a: T, b: T), Real;
         Div -> T = a / b;
         Atan2 -> T = a.cast::<f64>().atan2(b.cast()).cast();
-        MulZero -> T = if (a == T::ZERO) | (b == T::ZERO) { T::ZERO } else { a * b };
+        MulZero -> T = if a == T::ZERO { T::ZERO } else { a * b + T::ZERO };
         _ => number_binary::<T, V>(op, visitor)
     )
 }

@@ -56,7 +56,7 @@ named_enum! {
         Add "add", Sub "sub", Mul "mul", Div "div", FloorDiv "floor_div", Mod "mod", Pow "pow",
         Min "min", Max "max", Atan2 "atan2", SquaredDiff "squared_diff",
         First "first", Second "second",
-        /// A product in which 0, on either side, times anything is 0.
+        /// A product in which 0 on the left times anything is 0. It never gives -0.
         MulZero "mul_zero",
         Eq "eq", Ne "ne", Lt "lt", Le "le", Gt "gt", Ge "ge", And "and", Or "or",
     }

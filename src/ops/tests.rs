@@ -127,7 +127,9 @@ fn floats_follow_numpy() {
             assert_same(binary(op, Float(a), Float(b)), want);
         }
     }
-    assert_same(binary(MulZero, Float(nan), Float(0.0)), 0.0);
+    assert_same(binary(MulZero, Float(0.0), Float(nan)), 0.0);
+    assert_same(binary(MulZero, Float(nan), Float(0.0)), nan);
+    assert_same(binary(MulZero, Float(-1.0), Float(0.0)), 0.0);
     for (op, x, want) in [
         (Round, 2.5, 2.0),
         (Round, -3.5, -4.0),

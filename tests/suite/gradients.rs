@@ -47,6 +47,18 @@ fn assert_gradient(body: &str, x: &str, expected: &str) {
     assert_prints(&script, &expected.replace(' ', ","));
 }
 
+/// Each line is `expression => expected`, which must agree to nine digits in every entry.
+fn assert_close(setup: &str, lines: &str) {
+    let check = |line: &str| {
+        let (found, expected) = line.split_once("=>").unwrap();
+        format!(
+            "if not allclose({found}, {expected}, atol=1e-30) {{ print({:?}, {found}) }}\n",
+            line.trim().replace(['{', '}'], "")
+        )
+    };
+    assert_prints(&format!("{setup}\n{}", lines.lines().map(check).collect::<String>()), "");
+}
+
 #[test]
 fn unary_functions() {
     let positive = "sqrt log log1p log2 log10 asin acos lgamma";
@@ -106,6 +118,8 @@ fn shapes_reads_and_joins() {
         (broadcast(x[0, :], 2, 3), broadcast(x[:1, :1], 2, 2), full(2, 2, x[1, 1]), kron(x, x))
         (diag(x[0, :]), diag(x[:, 1]), diagonal(x[:2, :]), tril(x), triu(x))
         (x[1, 2], x[-1, :], x[::2, 1:], x[[2, 0, 2], :], x[:, [1, 1]], x[[0; 2; 0], [1, 1]])
+        (x'[0, 2], x[::2, 1:][1, 1], x[1:, :]'[2, 0], x[:2, :]'[1:, 0], list(x)[0]'[::2, 1][1])
+        (reshape(x[:2, :], 3, 2)[1, 1], reshape(x[:2, :], 3, 2, byrow=false)[2, 0], x[:, 1][-1])
         (x[at([0, 2, 0], [1, 1, 1])], x[x > 0.5], pick(x, [2; 0; 1]), x[x[:, 0] > 0.4, :])
         ([x[0, 0], 1; 2 * x[1, 1], x[0, 0]], [x, C; x[0, :], x[1, :]], [[]; x; []], [x, []])
         (linspace(x[0, 0], x[1, 0], 4), range(x[0, 0], 2.0, step=x[0, 1]), unflatten(flatten(x), C))",
@@ -145,6 +159,8 @@ fn linear_algebra() {
         (solve_triangular(x + eye(3), x', lower=true), solve_triangular(x + eye(3), C, lower=false))
         (det(x), det(x[:2, :2]), logdet(x + eye(3)), expm(x), cond(x + eye(3)))
         det(x - X + [1, 2, 3; 2, 4, 6; 1, 0, 1])
+        (det(x - X + [1, 2, 3; 2, 4, 6; 3, 6, 9]), det(x - X + diag([1; 1; 0])), det(x[:0, :0]))
+        lu(x[:2, :2] - X[:2, :2] + [1, 2; 2, 4])
         (cholesky(x @ x' + eye(3)), try_cholesky(x + x' + 3 * eye(3)) + 0)
         if try_cholesky(x + x' - 9 * eye(3)) == none { x } else { x * x }
         (lstsq(x[:, :2], x * C), lstsq(x[:2, :], x[1:, :]), lstsq(x[:, :1] @ x[:1, :], C))
@@ -269,6 +285,81 @@ fn a_side_not_chosen_gives_zero() {
     let with_gap = "y = [1, 2; nan, inf] @ x; sum(where(isnan(y), 0, y))";
     assert_gradient(with_gap, "[1; 1]", "1 2");
     assert_gradient("sum(where([true; true], [1, 2; nan, 1] @ x, 0))", "[1; 1]", "nan 3");
+}
+
+#[test]
+fn entries_not_read_give_zero() {
+    assert_gradient("max([1, 2; -inf, 1; 3, 4] @ x)", "[1; 1]", "3 4");
+    assert_gradient("sum(relu([1, 2; -inf, 1; 3, 4] @ x))", "[1; 1]", "4 6");
+    assert_gradient("sum(([1, 2; nan, 1; 3, 4] @ x)[[true; false; true]])", "[1; 1]", "4 6");
+    assert_gradient("(x @ [1, nan; 2, 1])[0]", "[1, 1]", "1 2");
+    for solver in ["solve(x, B)", "lstsq(x, B)", "solve_triangular(x, B, lower=false)"] {
+        let body = format!("B = [1, nan; 2, 1]; {solver}[0, 0]");
+        assert_gradient(&body, "eye(2)", "-1 -2 0 0");
+    }
+    assert_gradient("solve_triangular([2, nan; nan, 1], x, lower=true)[0]", "[1; 1]", "0.5 0");
+    assert_gradient("solve_triangular([2, 0; nan, 1], x, lower=true)[1]", "[1; 1]", "nan 1");
+    let hessian = "jacobian(grad(fn(w) { ([1, 2; nan, 1] @ w)[0]^2 }))([1; 1])";
+    assert_close("", &format!("{hessian} => [2, 4; 4, 8]"));
+}
+
+#[test]
+fn an_infinite_slope_is_not_lost() {
+    let script = "
+        print(any(isfinite(grad(fn(z) { -log(softmax(z)[0]) })(f32([0; 110])))))
+        print(grad(fn(z) { -sum(log(1 - sigmoid(z))) })(f32([17]))[0])";
+    assert_prints(script, "false\ninf");
+    assert_gradient("sqrt(x^2)", "0.0", "nan");
+    assert_gradient("norm(x)", "[inf, 1]", "nan 0");
+    assert_gradient("sum(sqrt(expm(x) - eye(1)))", "zeros(1, 1)", "nan");
+    for flat in ["abs(x)", "relu(x)", "norm(x)", "norm(x, p=3)", "x^0 - 1", "x^[0, 0] - 1"] {
+        assert_gradient(&format!("sum([sqrt({flat})])"), "[0, 0]", "0 0");
+    }
+    assert_gradient("sqrt(median(x))", "[-1, 0, 1]", "0 inf 0");
+}
+
+#[test]
+fn scales_far_apart() {
+    // The fit is linear in `y`, so an entry of its gradient is the fit of a unit vector.
+    let setup = "
+        t = linspace(1e5, 1e6, 1000); y = sin(t / 2e5); unit = f64(range(1000) == 0)
+        X = [t^0, t, t^2, t^3]; Z = [X, t]; d = [1; 1; 1e8]
+        H = [0, 0, 0, 1; 0, 0, -1, 0; 0, -1, 0, 0; 1, 0, 0, 0]";
+    assert_close(
+        setup,
+        "grad(fn(y) { lstsq(X, y)[0] })(y)[0] => lstsq(X, unit)[0]
+        grad(fn(y) { sum(lstsq(X, y)) })(y)[0] => sum(lstsq(X, unit))
+        grad(fn(y) { lstsq(Z, y)[3] })(y)[0] => lstsq(X, unit)[3]
+        grad(det)([2, 1, 0.5; 1, 3, 1; 0.5, 1, 4] * d * d')[1, 1] => 7.75e16
+        grad(det)([1, 2, 3; 4, 5, 6; 7, 8, 9] * d * d')[1, 1] => -12e16
+        1e200 * diagonal(grad(det)(1e-200 * eye(2))) => [1; 1]
+        jacobian(grad(det))(diag([1e8; 1; 1]))[4, [0, 8]] => [1, 1e8]
+        jacobian(grad(det))(zeros(2, 2)) => H
+        grad(fn(x) { logsumexp(x) })([1e16; 1e16]) => [0.5; 0.5]
+        grad(fn(x) { sum(logsumexp(x, axis=1)) })([1e16, 1e16]) => [0.5, 0.5]
+        grad(fn(x) { log_softmax(x)[0] })([1e16; 1e16]) => [0.5; -0.5]
+        grad(fn(x) { softmax(x)[0] })([1e16; 1e16]) => [0.25; -0.25]
+        grad(sigmoid)(40.0) => 4.248354255291589e-18",
+    );
+}
+
+#[test]
+fn degenerate_matrices() {
+    assert_prints(
+        "print(rows(grad(fn(x) { sum(cumprod(x, axis=0)) })(zeros(10^15, 0))))",
+        "1000000000000000",
+    );
+    let top = "_, V = eigh(x); V[0, 2] * V[2, 2]";
+    assert_gradient(top, "diag([1; 1; 3])", "0 0 0.25 0 0 0 0.25 0 0");
+    let top = "U, _, _ = svd(x); U[0, 0] * U[2, 0]";
+    assert_gradient(top, "diag([1; 1; 3])", "0 0 0.375 0 0 0 0.125 0 0");
+    let script = "
+        fn is_finite(f, x) { all(isfinite(grad(f)(x))) }
+        print(is_finite(fn(A) { sum(qr(A)[1]) }, [1, 2; 0, 0]), is_finite(det, [inf, 1; 1, 2]))
+        print(is_finite(fn(A) { sum(lu(A)[2]) }, [0, 1; 0, 2]))
+        print(is_finite(fn(A) { sum(eigh(A)[1]) }, eye(2)))
+        print(is_finite(fn(A) { grad(fn(B) { grad(det)(B)[0, 0] })(A)[1, 1] }, zeros(3, 3)))";
+    assert_prints(script, "false false\nfalse\nfalse\nfalse");
 }
 
 #[test]

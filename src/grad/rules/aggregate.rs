@@ -1,5 +1,6 @@
 //! Aggregates, running products and order statistics.
 
+use super::elementwise::scaled;
 use super::{Step, index};
 use crate::grad::val::Val;
 use crate::ir::{Op, Routine};
@@ -16,8 +17,12 @@ pub fn adjoint<'e>(op: AggregateOp, axis: Axis, step: &Step<'_, 'e>) -> Option<V
         Mean => to_each(g / lane_length(x, axis).cast(DType::F64)),
         Prod => spread(g) * product_of_others(x, axis),
         Scatter => spread(g * 2.0) * (x - spread(x.aggregate(Mean, axis))),
-        Norm => spread(g / y) * x,
-        LogSumExp => spread(g) * (x - spread(y)).unary(UnaryOp::Exp),
+        Norm => spread(g.unless_zero(y)) * x.times(spread((1.0 / y).unless_zero(y))),
+        LogSumExp => {
+            // The rounding of a large `y` would keep the weights from summing to 1.
+            let weights = (x - spread(y.stop_grad())).unary(UnaryOp::Exp);
+            spread(g / weights.sum(axis)) * weights
+        }
         Min | Max => {
             let best = if op == Min { ArgMin } else { ArgMax };
             let place = x.emitter.in_forward(|| x.aggregate(best, axis));
@@ -47,7 +52,7 @@ pub fn product_of_others(x: Val<'_>, axis: Axis) -> Val<'_> {
         Axis::EachRow => product_of_others(x.t(), Axis::EachColumn).t(),
         Axis::EachColumn => {
             let below = product_above(x.routine(Routine::Flip, &[&0]));
-            product_above(x) * below.routine(Routine::Flip, &[&0])
+            product_above(x).times(below.routine(Routine::Flip, &[&0]))
         }
     }
 }
@@ -61,7 +66,8 @@ fn product_above(x: Val<'_>) -> Val<'_> {
 /// row below gets.
 pub fn cumprod<'e>(x: Val<'e>, g: Val<'e>) -> Val<'e> {
     let [zero, one] = [0, 1].map(|value| x.emitter.of(value));
-    let totals = g.count_down(x.rows() - 1, |row, totals| {
+    let turns = x.cols().binary(BinaryOp::Gt, 0).select(x.rows() - 1, 0);
+    let totals = g.count_down(turns, |row, totals| {
         let below = |matrix: Val<'e>| matrix.block(row + 1, 0, [one, x.cols()]);
         let region = [row, row + 1, one, zero, x.cols(), one];
         index::write(UpdateOp::Add, totals, below(totals) * below(x), &region)
@@ -79,7 +85,8 @@ pub fn quantile<'e>(step: &Step<'_, 'e>, axis: Axis) -> [Val<'e>; 2] {
     let rank = last * q;
     let low = rank.unary(UnaryOp::Floor).binary(BinaryOp::Min, (last - 1.0).unary(UnaryOp::Relu));
     let high = (low + 1.0).binary(BinaryOp::Min, last);
-    let upper_share = g * (rank - low).cast(x.dtype());
+    let fraction = (rank - low).cast(x.dtype());
+    let [lower_share, upper_share] = [1.0 - fraction, fraction].map(|part| scaled(g, part, part));
 
     let order = x.routine(Routine::ArgSort, &[&along, &false]);
     let pick =
@@ -87,7 +94,7 @@ pub fn quantile<'e>(step: &Step<'_, 'e>, axis: Axis) -> [Val<'e>; 2] {
     let place = |rank: Val<'e>| pick(order, rank.cast(DType::I64));
     let (total, has_entries) = (step.take_total(), lane_length(x, axis).binary(BinaryOp::Gt, 0));
     let entries = || {
-        let total = index::add_along(total, g - upper_share, place(low), axis);
+        let total = index::add_along(total, lower_share, place(low), axis);
         index::add_along(total, upper_share, place(high), axis)
     };
     let by_q = || {

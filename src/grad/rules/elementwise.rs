@@ -11,8 +11,6 @@ pub fn slope<'e>(op: UnaryOp, x: Val<'e>, y: Val<'e>) -> Option<Val<'e>> {
     let circle = || ((1.0 - x) * (x + 1.0)).unary(Sqrt);
     let bell = || (-x.square()).unary(Exp);
     Some(match op {
-        Abs => x.unary(Sign),
-        Relu => y.unary(Sign),
         Square => x + x,
         Sqrt => 0.5 / y,
         Exp => y,
@@ -33,7 +31,7 @@ pub fn slope<'e>(op: UnaryOp, x: Val<'e>, y: Val<'e>) -> Option<Val<'e>> {
         Erf => bell() * FRAC_2_SQRT_PI,
         Erfc => bell() * -FRAC_2_SQRT_PI,
         Lgamma => digamma(x),
-        Sigmoid => y * (1.0 - y),
+        Sigmoid => y * x.unary(Neg).unary(Sigmoid),
         Softplus => x.unary(Sigmoid),
         _ => return None,
     })
@@ -53,13 +51,14 @@ pub fn binary<'e>(
     Some(match op {
         Add | First | Second => [g, g],
         Sub => [g, -g],
-        Mul | MulZero => [g * b, g * a],
+        Mul => [g * b, g * a],
+        MulZero => [g * b, scaled(g, a, a)],
         Div => {
             let share = g / b;
             [share, -(share * y)]
         }
         Mod => [g, -(g * a.binary(FloorDiv, b))],
-        Pow => [g * (b * one_power_less(a, b)), g * (y * a.unary(UnaryOp::Log))],
+        Pow => [scaled(g, b * one_power_less(a, b), b), g * (y * a.unary(UnaryOp::Log))],
         Min => choose(b.binary(Lt, a)),
         Max => choose(b.binary(Gt, a)),
         Atan2 => {
@@ -72,6 +71,15 @@ pub fn binary<'e>(
         }
         _ => return None,
     })
+}
+
+/// `g * slope`, for a slope that is 0 where `factor` is, and there makes 0 of an infinite `g` too.
+/// A finite `g` is left alone, so that the derivative by `factor` stays right.
+pub fn scaled<'e>(g: Val<'e>, slope: Val<'e>, factor: Val<'e>) -> Val<'e> {
+    match factor.constant() {
+        Some(Scalar::Float(value)) if value != 0.0 => g * slope,
+        _ => factor.is_zero().select(g.finite_or(0.0), g) * slope,
+    }
 }
 
 /// Beside a float matrix, an operand may be an int or a bool.

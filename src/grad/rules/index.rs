@@ -16,6 +16,19 @@ pub fn add_entry<'e>(total: Val<'e>, row: Val<'e>, col: Val<'e>, g: Val<'e>) -> 
     total.apply(Op::Set, &[&row, &col, &(entry(total, row, col) + g)])
 }
 
+/// Where the entry of a slice, transpose or reshape with these operands lies in the first of them.
+pub fn viewed_entry<'e>(view: &Op, args: &[Val<'e>], row: Val<'e>, col: Val<'e>) -> [Val<'e>; 2] {
+    match view {
+        Op::Slice => [args[1] + row * args[3], args[4] + col * args[6]],
+        Op::Reshape { by_row: true } => unravel(row * args[2] + col, args[0]),
+        Op::Reshape { by_row: false } => {
+            let place = col * args[1] + row;
+            [BinaryOp::Mod, BinaryOp::FloorDiv].map(|op| place.binary(op, args[0].rows()))
+        }
+        _ => [col, row],
+    }
+}
+
 pub fn write<'e>(op: UpdateOp, target: Val<'e>, value: Val<'e>, region: &[Val<'e>]) -> Val<'e> {
     target.apply(Op::Update(op), &operands(&[&[value], region].concat()))
 }

@@ -1,45 +1,11 @@
-//! Products, solvers and factorisations.
+//! Inverses and factorisations.
 
-use super::aggregate::product_of_others;
 use super::{Step, index};
 use crate::grad::val::Val;
-use crate::ir::{Op, Routine};
+use crate::ir::Routine;
 use crate::ops::{AggregateOp, Axis, BinaryOp, UnaryOp, UpdateOp};
-use crate::value::DType;
 
-/// A product in which 0 times anything is 0. It costs more than `@` only if that gives a NaN.
-pub fn masked_dot<'e>(a: Val<'e>, b: Val<'e>) -> Val<'e> {
-    let product = a.dot(b);
-    let repair = || {
-        let finite = |x: Val<'e>| x.unary(UnaryOp::IsFinite).select(x, 0.0);
-        let wild = |x: Val<'e>| 1.0 - x.unary(UnaryOp::IsFinite).cast(x.dtype());
-        let nonzero = |x: Val<'e>| x.binary(BinaryOp::Ne, 0.0).cast(x.dtype());
-        let wild_terms = wild(a).dot(nonzero(b)) + nonzero(a).dot(wild(b));
-        wild_terms.binary(BinaryOp::Gt, 0.0).select(product, finite(a).dot(finite(b)))
-    };
-    any(product.unary(UnaryOp::IsNan)).branch(repair, || product)
-}
-
-/// The adjoints of `A` and `B` in `A @ x = B`, given the second.
-pub fn solve<'e>(by_b: Val<'e>, x: Val<'e>) -> [Val<'e>; 2] {
-    [(-by_b).dot(x.t()), by_b]
-}
-
-pub fn solve_triangular<'e>(a: Val<'e>, lower: Val<'e>, x: Val<'e>, g: Val<'e>) -> [Val<'e>; 2] {
-    let by_b = a.t().routine(Routine::SolveTriangular, &[&g, &lower.unary(UnaryOp::Not)]);
-    let [by_a, _] = solve(by_b, x);
-    [lower.branch(|| tril(by_a, 0), || triu(by_a)), by_b]
-}
-
-/// Holds as long as the rank stays the same, as does the rule for `pinv`.
-pub fn lstsq<'e>(a: Val<'e>, b: Val<'e>, x: Val<'e>, g: Val<'e>) -> [Val<'e>; 2] {
-    let fit = |a: Val<'e>, b: Val<'e>| a.routine(Routine::Lstsq, &[&b]);
-    let by_b = fit(a.t(), g);
-    let off_range = (b - a.dot(x)).dot(fit(a, by_b).t());
-    let in_null_space = fit(a.t(), x).dot((g - a.t().dot(by_b)).t());
-    [off_range + in_null_space - by_b.dot(x.t()), by_b]
-}
-
+/// Holds as long as the rank stays the same.
 pub fn pinv<'e>(a: Val<'e>, p: Val<'e>, g: Val<'e>) -> Val<'e> {
     // Grouped so that every square matrix on the way has the shorter side.
     let tall = |a: Val<'e>, p: Val<'e>, g: Val<'e>| {
@@ -48,19 +14,6 @@ pub fn pinv<'e>(a: Val<'e>, p: Val<'e>, g: Val<'e>) -> Val<'e> {
     };
     let is_tall = a.rows().binary(BinaryOp::Ge, a.cols());
     is_tall.branch(|| tall(a, p, g), || tall(a.t(), p.t(), g.t()).t())
-}
-
-/// `det * inv(a)'`, which near a singular matrix is worked out from the singular values.
-pub fn cofactors<'e>(a: Val<'e>, det: Val<'e>) -> Val<'e> {
-    let pivots = diagonal(a.routine_all(Routine::Lu, &[])[2]).unary(UnaryOp::Abs);
-    let tolerance = if a.dtype() == DType::F32 { 1e-2 } else { 1e-4 };
-    let is_tiny = pivots.binary(BinaryOp::Le, norm(pivots) * tolerance);
-    let from_svd = || {
-        let [u, s, v] = singular(a);
-        let sign = u.routine(Routine::Det, &[]) * v.routine(Routine::Det, &[]);
-        scale_columns(u, product_of_others(s, Axis::EachColumn) * sign).dot(v.t())
-    };
-    any(is_tiny).branch(from_svd, || det * inverse_or_nan(a).t())
 }
 
 pub fn inverse_or_nan(a: Val<'_>) -> Val<'_> {
@@ -78,12 +31,12 @@ pub fn log_cond(a: Val<'_>) -> Val<'_> {
 /// The upper right block of `expm([a', g; 0, a'])`.
 pub fn expm<'e>(a: Val<'e>, g: Val<'e>) -> Val<'e> {
     // The block is linear in `g`, whose size would otherwise decide how often `expm` squares.
-    let size = norm(g).apply(Op::StopGrad, &[]);
-    let size = size.binary(BinaryOp::Gt, 0.0).select(size, 1.0);
-    let top = a.t().routine(Routine::JoinCols, &[&(g / size)]);
+    let size = g.aggregate(AggregateOp::Norm, Axis::Whole).stop_grad();
+    let size = size.is_zero().select(1.0, size);
+    let top = a.t().routine(Routine::JoinCols, &[&(g / size).finite_or(0.0)]);
     let bottom = a.zeros().routine(Routine::JoinCols, &[&a.t()]);
     let whole = top.routine(Routine::JoinRows, &[&bottom]).routine(Routine::Expm, &[]);
-    whole.block(0, a.cols(), a.shape()) * size
+    whole.block(0, a.cols(), a.shape()).times(size)
 }
 
 pub fn cholesky<'e>(l: Val<'e>, g: Val<'e>) -> Val<'e> {
@@ -95,6 +48,10 @@ pub fn lu<'e>(step: &Step<'_, 'e>) -> Val<'e> {
     let [a, p, l, u] = [step.args[0], step.results[0], step.results[1], step.results[2]];
     // Completed by the identity, the factors of any shape are square and can be solved with.
     let (l, u) = (paste(l, eye(a, a.rows())), paste(u, eye(a, a.cols())));
+    // Elimination never divides by the last row's pivot, so its size changes no derivative.
+    let is_last = u.rows().iota().binary(BinaryOp::Eq, a.rows() - 1);
+    let shift = diagonal(u).is_zero().binary(BinaryOp::And, is_last);
+    let u = u + shift.cast(u.dtype()).routine(Routine::Diag, &[]);
     let [by_l, by_u] = [1, 2].map(|k| paste(step.seed(k), a.zeros()));
     let middle = tril(l.t().dot(tril(by_l, -1)), -1) + triu(triu(by_u).dot(u.t()));
     p.dot(solve_upper(l.t(), solve_upper(u, middle.t()).t()))
@@ -116,7 +73,10 @@ pub fn svd<'e>(step: &Step<'_, 'e>) -> Val<'e> {
     let [u, s, v] = [0, 1, 2].map(|k| step.results[k]);
     let through = |u: Val<'e>, g: Val<'e>, v: Val<'e>| {
         let overlap = u.t().dot(g);
-        let inside = scale_columns(u.dot(over_gaps(overlap - overlap.t(), s.square())), s);
+        let inside = scale_columns(
+            u.dot(over_gaps(overlap - overlap.t(), s.square(), unused(g, step.seed(1)))),
+            s,
+        );
         let with_outside = || inside + scale_columns(g - u.dot(overlap), 1.0 / s);
         u.rows().binary(BinaryOp::Gt, u.cols()).branch(with_outside, || inside).dot(v.t())
     };
@@ -129,16 +89,24 @@ pub fn eigh<'e>(step: &Step<'_, 'e>) -> Val<'e> {
     let (values, vectors) = (step.results[0], step.results[1]);
     let mut left = scale_columns(vectors, step.seed(0));
     if let Some(g) = step.seeds[1] {
-        left = left + vectors.dot(over_gaps(vectors.t().dot(g), values));
+        left = left + vectors.dot(over_gaps(vectors.t().dot(g), values, unused(g, step.seed(0))));
     }
     symmetric(left.dot(vectors.t()))
 }
 
-/// `x[i, j] / (values[j] - values[i])`, and 0 on the diagonal. Equal values give no finite answer.
-fn over_gaps<'e>(x: Val<'e>, values: Val<'e>) -> Val<'e> {
-    let down = values.spread(Axis::EachRow, x.shape());
-    let off_diagonal = eye(x, x.rows()).binary(BinaryOp::Eq, 0.0);
-    off_diagonal.select(x.binary(BinaryOp::Div, down.t() - down), 0.0)
+/// A column that tells which values have an adjoint of 0, as have their vectors.
+fn unused<'e>(by_vectors: Val<'e>, by_values: Val<'e>) -> Val<'e> {
+    let vectors = by_vectors.is_zero().aggregate(AggregateOp::All, Axis::EachColumn);
+    vectors.t().binary(BinaryOp::And, by_values.is_zero())
+}
+
+/// `x[i, j] / (values[j] - values[i])`, and 0 on the diagonal. Equal values give no finite answer,
+/// unless both are unused.
+fn over_gaps<'e>(x: Val<'e>, values: Val<'e>, unused: Val<'e>) -> Val<'e> {
+    let [down, unused] = [values, unused].map(|column| column.spread(Axis::EachRow, x.shape()));
+    let gaps = down.t() - down;
+    let idle = unused.binary(BinaryOp::And, unused.t()).binary(BinaryOp::And, gaps.is_zero());
+    idle.select(0.0, x.binary(BinaryOp::Div, gaps)).unless_zero(1.0 - eye(x, x.rows()))
 }
 
 /// The identity, in the element type of `like`.
@@ -157,11 +125,15 @@ fn scale_columns<'e>(x: Val<'e>, factors: Val<'e>) -> Val<'e> {
     x * factors.t().spread(Axis::EachColumn, x.shape())
 }
 
+/// Gives NaN at a zero on the diagonal, where the factorisation has no derivative.
 fn solve_upper<'e>(a: Val<'e>, b: Val<'e>) -> Val<'e> {
+    let pivots = diagonal(a);
+    let poison = pivots.is_zero().select(f64::NAN, pivots.filled(0.0, pivots.shape()));
+    let a = a + poison.routine(Routine::Diag, &[]);
     a.routine(Routine::SolveTriangular, &[&b, &false])
 }
 
-fn singular(a: Val<'_>) -> [Val<'_>; 3] {
+pub fn singular(a: Val<'_>) -> [Val<'_>; 3] {
     let factors = a.routine_all(Routine::Svd, &[]);
     [factors[0], factors[1], factors[2]]
 }
@@ -175,22 +147,14 @@ fn mirror_lower(x: Val<'_>) -> Val<'_> {
     tril(x, 0) + tril(x, -1).t()
 }
 
-fn tril(x: Val<'_>, diagonal: i64) -> Val<'_> {
+pub fn tril(x: Val<'_>, diagonal: i64) -> Val<'_> {
     x.routine(Routine::Tril, &[&diagonal])
 }
 
-fn triu(x: Val<'_>) -> Val<'_> {
+pub fn triu(x: Val<'_>) -> Val<'_> {
     x.routine(Routine::Triu, &[&0])
 }
 
-fn diagonal(x: Val<'_>) -> Val<'_> {
+pub fn diagonal(x: Val<'_>) -> Val<'_> {
     x.routine(Routine::Diagonal, &[])
-}
-
-fn norm(x: Val<'_>) -> Val<'_> {
-    x.aggregate(AggregateOp::Norm, Axis::Whole)
-}
-
-fn any(mask: Val<'_>) -> Val<'_> {
-    mask.aggregate(AggregateOp::Any, Axis::Whole)
 }

@@ -1,15 +1,19 @@
 //! The table of derivatives. `g` is the adjoint of a result. Whatever a rule emits has a rule too.
 
 mod aggregate;
+mod determinant;
 mod elementwise;
 mod index;
 mod linalg;
+mod systems;
+
+pub use index::viewed_entry;
 
 use super::activity::is_differentiable;
 use super::emitter::Operand;
 use super::val::Val;
 use crate::ir::{Op, Routine, Type};
-use crate::ops::{Axis, UnaryOp, UpdateOp};
+use crate::ops::{Axis, BinaryOp, UnaryOp, UpdateOp};
 use crate::value::Scalar;
 use std::cell::Cell;
 
@@ -23,8 +27,6 @@ pub struct Step<'a, 'e> {
     pub active: &'a [bool],
     /// The first operand's adjoint so far, unless the rule takes it.
     pub total: Cell<Option<Val<'e>>>,
-    /// Whether an adjoint may be 0 because its side of a choice was not taken.
-    pub masked: bool,
 }
 
 impl<'e> Step<'_, 'e> {
@@ -58,6 +60,8 @@ pub fn adjoints<'e>(op: &Op, step: &Step<'_, 'e>) -> Option<Vec<Val<'e>>> {
     let types = |values: &[Val]| values.iter().map(|value| value.ty()).collect::<Vec<_>>();
     Some(match *op {
         Op::Unary(UnaryOp::Neg) => vec![-g],
+        Op::Unary(UnaryOp::Abs) => vec![(g * x.unary(UnaryOp::Sign)).unless_zero(x)],
+        Op::Unary(UnaryOp::Relu) => vec![y.binary(BinaryOp::Le, 0.0).select(0.0, g)],
         Op::Unary(op) => vec![g * elementwise::slope(op, x, y)?],
         Op::Binary(op) => elementwise::binary(op, x, args[1], y, g)?.into(),
         Op::Select => vec![x, x.select(g, 0.0), x.select(0.0, g)],
@@ -112,10 +116,7 @@ fn routine<'e>(routine: Routine, step: &Step<'_, 'e>, g: Val<'e>) -> Option<Vec<
     let Step { args, results, .. } = *step;
     let (x, y, total) = (args[0], results[0], || step.take_total());
     Some(match routine {
-        MatMul if step.masked => {
-            vec![linalg::masked_dot(g, args[1].t()), linalg::masked_dot(x.t(), g)]
-        }
-        MatMul => vec![g.dot(args[1].t()), x.t().dot(g)],
+        MatMul => vec![systems::adjoint_dot(g, args[1].t()), systems::dot_adjoint(x.t(), g)],
 
         Literal => {
             let (entries, zero) = (g.column(), x.emitter.of(0));
@@ -148,13 +149,13 @@ fn routine<'e>(routine: Routine, step: &Step<'_, 'e>, g: Val<'e>) -> Option<Vec<
         CumProd => vec![aggregate::cumprod(x, g)],
         Quantile => aggregate::quantile(step, step.axis(2)?).into(),
 
-        Solve => linalg::solve(x.t().routine(Solve, &[&g]), y).into(),
-        TrySolve => linalg::solve(x.t().routine_all(TrySolve, &[&g])[1], results[1]).into(),
-        SolveTriangular => linalg::solve_triangular(x, args[2], y, g).into(),
-        Lstsq => linalg::lstsq(x, args[1], y, g).into(),
+        Solve => systems::solve(x.t().routine(Solve, &[&g]), y).into(),
+        TrySolve => systems::solve(x.t().routine_all(TrySolve, &[&g])[1], results[1]).into(),
+        SolveTriangular => systems::solve_triangular(x, args[2], y, g).into(),
+        Lstsq => systems::lstsq(x, args[1], y, g).into(),
         Inv => vec![-y.t().dot(g).dot(y.t())],
         Pinv => vec![linalg::pinv(x, y, g)],
-        Det => vec![g * linalg::cofactors(x, y)],
+        Det => vec![g * determinant::cofactors(x, y)],
         LogDet => vec![g * linalg::inverse_or_nan(x).t()],
         Cond => vec![g * y * linalg::log_cond(x)],
         Expm => vec![linalg::expm(x, g)],

@@ -3,16 +3,16 @@
 use super::Checked;
 use super::operands::{Operand, Operands, count};
 use super::rules::undefined_on;
-use crate::ir::{Routine, Type};
+use crate::ir::{Routine, Slot, Type};
 use crate::value::DType;
 
 impl Operands<'_> {
     pub fn routine(&self, routine: Routine) -> Checked {
-        let (takes, gives) = routine.signature().split_once("->").unwrap_or_default();
         let (args, results) = (self.all_args(), self.all_results());
+        let [takes, gives] = routine.slots(args.len());
         let mut shared = None;
-        match_letters(takes, &args, "operand", &mut shared)?;
-        match_letters(gives, &results, "result", &mut shared)?;
+        match_slots(takes, &args, "operand", &mut shared)?;
+        match_slots(gives, &results, "result", &mut shared)?;
         match routine {
             Routine::JoinRows | Routine::JoinCols => self.leading::<1>().map(drop),
             Routine::CumSum | Routine::CumProd if shared < Some(DType::I64) => {
@@ -31,27 +31,19 @@ impl Operands<'_> {
 }
 
 /// `shared` is the element type that `T` or `F` stands for, once a value has settled it.
-fn match_letters(
-    letters: &str,
+fn match_slots(
+    slots: Vec<Slot>,
     values: &[Operand],
     noun: &str,
     shared: &mut Option<DType>,
 ) -> Checked {
-    let mut letters: Vec<_> = letters.split_whitespace().collect();
-    if let Some(repeated) = letters.pop_if(|letter| letter.ends_with('*')) {
-        letters.resize(values.len().max(letters.len()), repeated.trim_end_matches('*'));
-    }
-    count(values, noun, letters.len())?;
-    letters.into_iter().zip(values).try_for_each(|(letter, value)| match letter {
-        "i" => value.is(&Type::Int),
-        "f" => value.is(&Type::Float),
-        "b" => value.is(&Type::Bool),
-        "s" => value.scalar(),
-        "X" => value.is(&Type::matrix(DType::I64)),
-        "B" => value.is(&Type::matrix(DType::Bool)),
-        _ => {
+    count(values, noun, slots.len())?;
+    slots.into_iter().zip(values).try_for_each(|(slot, value)| match slot {
+        Slot::Exactly(ty) => value.is(&ty),
+        Slot::AnyScalar => value.scalar(),
+        Slot::Shared { float } => {
             let dtype = value.matrix()?;
-            value.expect(letter == "T" || dtype.is_float(), "a float matrix")?;
+            value.expect(!float || dtype.is_float(), "a float matrix")?;
             value.is(&Type::matrix(*shared.get_or_insert(dtype)))
         }
     })
