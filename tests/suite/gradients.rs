@@ -312,7 +312,9 @@ fn an_infinite_slope_is_not_lost() {
     assert_gradient("sqrt(x^2)", "0.0", "nan");
     assert_gradient("norm(x)", "[inf, 1]", "nan 0");
     assert_gradient("sum(sqrt(expm(x) - eye(1)))", "zeros(1, 1)", "nan");
-    for flat in ["abs(x)", "relu(x)", "norm(x)", "norm(x, p=3)", "x^0 - 1", "x^[0, 0] - 1"] {
+    for flat in
+        ["abs(x)", "relu(x)", "norm(x)", "norm(x, p=3)", "std(x)", "x^0 - 1", "x^[0, 0] - 1"]
+    {
         assert_gradient(&format!("sum([sqrt({flat})])"), "[0, 0]", "0 0");
     }
     assert_gradient("sqrt(median(x))", "[-1, 0, 1]", "0 inf 0");

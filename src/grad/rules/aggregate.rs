@@ -16,7 +16,8 @@ pub fn adjoint<'e>(op: AggregateOp, axis: Axis, step: &Step<'_, 'e>) -> Option<V
         Sum => to_each(g),
         Mean => to_each(g / lane_length(x, axis).cast(DType::F64)),
         Prod => spread(g) * product_of_others(x, axis),
-        Scatter => spread(g * 2.0) * (x - spread(x.aggregate(Mean, axis))),
+        // `std` is a norm, and so has slope 0 at 0.
+        Scatter => spread(scaled(g, x.emitter.of(2.0), y)) * (x - spread(x.aggregate(Mean, axis))),
         Norm => spread(g.unless_zero(y)) * x.times(spread((1.0 / y).unless_zero(y))),
         LogSumExp => {
             // The rounding of a large `y` would keep the weights from summing to 1.

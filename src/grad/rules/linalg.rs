@@ -3,7 +3,7 @@
 use super::{Step, index};
 use crate::grad::val::Val;
 use crate::ir::Routine;
-use crate::ops::{AggregateOp, Axis, BinaryOp, UnaryOp, UpdateOp};
+use crate::ops::{AggregateOp, Axis, BinaryOp, UpdateOp};
 
 /// Holds as long as the rank stays the same.
 pub fn pinv<'e>(a: Val<'e>, p: Val<'e>, g: Val<'e>) -> Val<'e> {
