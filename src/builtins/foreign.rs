@@ -13,6 +13,7 @@ const SPELLINGS: &[(&str, &str)] = &[
     ("end", "count from the end with a negation: `v[-1]`, `A[1:, :-1]`; a block ends with `}`"),
     ("np numpy scipy sp torch math linalg", "built-in functions need no prefix: write `sum(X)`"),
     ("newaxis expand_dims squeeze atleast_2d", "every matrix has two dimensions; `v'` turns a column into a row"),
+    ("ans _", "in the REPL, `ans` is the last value shown, once there is one"),
     ("pass", "an empty block is `{ }`"),
     ("lambda", "write `fn(x) { x * x }`"),
     // Making matrices.

@@ -33,6 +33,10 @@ const DROPPED: &[(&str, &str)] = &[
     ("rcond", "leave it out: the cut-off follows from the size and the element type"),
     ("endpoint", "`linspace` always includes its end, and `range` never does"),
     ("ascending", "write `descending=true` for the other order"),
+    (
+        "c",
+        "give each class a column of `y`, with NaN for the others: `where(one_hot(class, k) == 1, broadcast(y, rows(y), k), nan)`",
+    ),
     ("end", "build the whole line first, with `+` or an f-string"),
 ];
 

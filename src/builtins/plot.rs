@@ -29,7 +29,7 @@ table! {
         => Direct(|b, call| draw(b, call, Chart::Histogram)),
         "hist(randn(1000, 1), bins=20)";
     /// Draws a matrix as shaded cells, with row 0 at the top. One that is larger than the picture
-    /// is shown by the means of blocks. The options are those of `plot`.
+    /// is shown by the means of blocks. Its options are as in `plot`.
     "heatmap(A, *, title?, xlabel?, ylabel?, file?)"
         => Direct(|b, call| draw(b, call, Chart::Heatmap)),
         "x = range(8)\nheatmap(abs(x - x'))";

@@ -204,9 +204,7 @@ impl Checker<'_> {
             );
             return self.b.fail(
                 Diagnostic::error(Code::GradInput, message)
-                    .label(result.span, format!("gives {}", self.b.show(&result.ty)))
-                    .help(help),
-            );
+                    .label(result.span, format!("gives {}", self.b.show(&result.ty))).help("differentiate the one number, as in `grad(fn(x) { f(x)[0] })`, or use `jacobian(f)`"));
         }
         self.b.need_float(result)
     }

@@ -209,6 +209,7 @@ impl Checker<'_> {
             let val =
                 Val::new(stored.ty.clone(), &self.b.new_values(stored.ty.leaves()), self.b.span);
             let bound_by = self.modules.get(var.module).bound_sizes.get(&var.name).cloned();
+            self.b.name_value(&val, &var.name);
             self.scope.before.insert(slot, (var.clone(), Rc::new(Binding { val, bound_by })));
         }
         slot
@@ -228,7 +229,10 @@ impl Checker<'_> {
     }
 
     pub(super) fn set(&mut self, name: &Name, val: Val, bound_by: Option<Name>) {
-        self.b.name_value(&val, name);
+        // `ans` is not the user's name for anything.
+        if &**name != "ans" {
+            self.b.name_value(&val, name);
+        }
         let slot = self.slot(&self.var(name));
         self.scope.path.set(slot, Some(Rc::new(Binding { val, bound_by })));
     }

@@ -166,9 +166,12 @@ impl Checker<'_> {
                 .note(
                     "only the top level prints values, and an `if` has a value only with an `else`",
                 )
-                .help(format!(
-                    "show it with `print({text})`, give it with `return {text}`, or assign it"
-                )),
+                .help(match self.scope.function {
+                    Some(_) => format!(
+                        "show it with `print({text})`, give it with `return {text}`, or assign it"
+                    ),
+                    None => format!("show it with `print({text})`, or assign it"),
+                }),
         })
     }
 }

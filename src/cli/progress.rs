@@ -157,8 +157,15 @@ mod system {
     use super::{Duration, Interrupt};
     use signal_hook::consts::{SIGALRM, SIGINT};
 
-    /// Makes the timer and Ctrl-C raise `due`.
+    /// Makes the timer and Ctrl-C raise `due`. Ctrl-C also answers at once, as a factorisation may not.
     pub fn connect(due: &Interrupt) -> bool {
+        const NOTICE: &str = "\r\x1b[Kstopping; Ctrl-C again exits mx\n";
+        // SAFETY: the handler only calls `write`, which is safe in one, on a static string.
+        let _ = unsafe {
+            signal_hook::low_level::register(SIGINT, || {
+                libc::write(libc::STDERR_FILENO, NOTICE.as_ptr().cast(), NOTICE.len());
+            })
+        };
         [SIGALRM, SIGINT]
             .into_iter()
             .all(|signal| signal_hook::flag::register(signal, due.flag()).is_ok())

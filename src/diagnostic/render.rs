@@ -75,8 +75,14 @@ impl Diagnostic {
 
     fn marks(&self, sources: &Sources, primary_color: Color) -> Lines<'_> {
         let labelled = self.labels.iter().map(|label| (label.span, Some(&*label.text)));
-        let bare =
-            self.span.filter(|&span| self.labels.iter().all(|label| !span.contains(label.span)));
+        // A label inside the primary span, on its first line, already points there.
+        let line = |span: Span| sources.contains(span.source).then(|| sources.position(span).0);
+        let is_shown = |span: Span| {
+            self.labels
+                .iter()
+                .any(|label| span.contains(label.span) && line(label.span) == line(span))
+        };
+        let bare = self.span.filter(|&span| !is_shown(span));
         let mut shades = [Color::Blue, Color::Magenta, Color::Green].into_iter().cycle();
         let mut lines = Lines::new();
         for (span, text) in labelled.chain(bare.map(|span| (span, None))) {

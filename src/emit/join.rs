@@ -10,6 +10,10 @@ impl Builder<'_> {
     /// `[a, b; c, d]`. With `dtype`, each entry is converted straight to it.
     pub fn literal(&mut self, rows: &[Vec<Val>], dtype: Option<DType>) -> Checked<Val> {
         let mut kept = Vec::new();
+        if let Some(text) = rows.iter().flatten().find(|entry| matches!(entry.ty, Ty::Str(_))) {
+            let error = self.type_error(text, "a number or a matrix");
+            return self.fail(error.help("a matrix holds only numbers; strings go in a tuple, `(\"a\", \"b\")`, or a `list(…)`"));
+        }
         for row in rows {
             let row =
                 row.iter().map(|entry| Ok(self.numeric(entry)?.0)).collect::<Checked<Vec<_>>>()?;

@@ -3,9 +3,6 @@
 //! The checker walks the syntax tree and the built-ins describe their rules; both speak to a
 //! [`Builder`], which knows types, symbolic sizes and the four rules of shape checking.
 
-// The builder's `to_…` methods convert their argument, not the builder.
-#![allow(clippy::wrong_self_convention)]
-
 mod aggregate;
 mod arguments;
 mod blocks;

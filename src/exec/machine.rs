@@ -192,7 +192,9 @@ impl<'a, 'h> Machine<'a, 'h> {
         let stack = self.stack.get_or_insert_with(|| self.host.context.memory.charge());
         // A vector that grows keeps as much again in reserve.
         let bytes = 2 * (register_bytes + depth * size_of::<Frame>());
-        Ok(stack.set(bytes, || format!("recursion {depth} calls deep")).map_err(Fault::from)?)
+        Ok(stack
+            .set(bytes, || format!("a further call, {depth} calls deep,"))
+            .map_err(Fault::from)?)
     }
 
     fn gather(&mut self, places: &[Place]) {

@@ -36,7 +36,10 @@ fn every_offered_fix_removes_its_mistake() {
 #[test]
 fn a_program_that_does_not_verify_is_reported_as_a_bug() {
     let mut sources = Sources::default();
-    let source = sources.add("case.mxir", "mxir 1\nfn @main() {\n  %0: bool = const 1\n}\n");
+    let source = sources.add(
+        "case.mxir",
+        "mxir 1\nfn @main() {\n  %0: int = const 1\n  %1: int = binary.add %0\n}\n",
+    );
     let program = ir::text::parse(source, sources.text(source)).unwrap();
     insta::assert_snapshot!(
         "E0901",

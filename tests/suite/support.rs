@@ -1,5 +1,4 @@
 //! Runs the `mx` command in a folder of its own.
-#![allow(dead_code)]
 
 use std::path::Path;
 use std::time::Duration;

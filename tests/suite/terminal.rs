@@ -179,7 +179,9 @@ fn a_long_loop_shows_progress_and_leaves_only_what_it_printed() {
     repl.wait_for(" of 1000000000000, ");
     repl.wait_for(" left");
     repl.send(CTRL_C);
-    assert!(repl.prompt().trim_start().starts_with("error[E0804]"));
+    let answer = repl.prompt();
+    let after_notice = answer.rsplit_once("Ctrl-C again exits mx").unwrap().1;
+    assert!(after_notice.trim_start().starts_with("error[E0804]"), "{answer}");
 
     repl.submit(
         "t = clock(); while true { if clock() > t + 0.5 { t = clock(); print(\"tick\") } }",

@@ -86,6 +86,25 @@ impl Repl<'_> {
     /// Catches what other prompts take for help or for leaving.
     pub(super) fn refuse_bare_command(&self, text: &str) -> Outcome {
         let word = text.trim().trim_end_matches("()");
+        let habits = [
+            ("?", ":doc NAME"),
+            ("help(", ":doc NAME"),
+            ("%time", ":time CODE"),
+            ("%run", ":load FILE"),
+        ];
+        if let Some((_, meant)) =
+            habits.iter().find(|(start, _)| word.len() > start.len() && word.starts_with(start))
+            && !self.terminal.session.members(&[]).contains("help")
+        {
+            let error = Diagnostic::error(Code::Habit, "commands start with a colon");
+            return Err(self.terminal.fail(&error.help(format!("write `{meant}`"))));
+        }
+        if word.starts_with("mx> ") || word.starts_with(">>> ") {
+            return Err(self.terminal.fail(
+                &Diagnostic::error(Code::Syntax, "this input starts with a prompt")
+                    .help("paste only what follows it"),
+            ));
+        }
         match synonym(word).or_else(|| ["help", "quit"].into_iter().find(|own| *own == word)) {
             Some(meant) if !self.terminal.session.members(&[]).contains(word) => {
                 let error = Diagnostic::error(Code::UnknownName, format!("unknown name `{word}`"));
@@ -193,8 +212,25 @@ fn path(argument: &str) -> PathBuf {
     }
 }
 
+/// `:load` and `:save` are for scripts, and are easily taken for the functions of those names.
+fn refuse_data_file(repl: &Repl, path: &Path, command: &str, instead: &str) -> Outcome {
+    let is_script = |extension: &std::ffi::OsStr| {
+        ["mx", "mxir"].iter().any(|own| extension.eq_ignore_ascii_case(own))
+    };
+    if path.extension().is_none_or(is_script) {
+        return Ok(());
+    }
+    let message = format!("`:{command}` is for scripts, whose names end in `.mx`");
+    let help = format!(
+        "for data, write `{}`",
+        instead.replace("PATH", &format!("{:?}", path.display().to_string()))
+    );
+    Err(repl.terminal.fail(&Diagnostic::error(Code::File, message).help(help)))
+}
+
 fn load(repl: &mut Repl, file: &str) -> Outcome {
     let path = path(file);
+    refuse_data_file(repl, &path, "load", "X = load(PATH)")?;
     if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("mxir")) {
         let error = Diagnostic::error(Code::File, "an instruction list defines nothing to keep");
         return Err(repl.terminal.fail(&error.help("run it with `mx run`")));
@@ -205,6 +241,7 @@ fn load(repl: &mut Repl, file: &str) -> Outcome {
 
 fn save(repl: &mut Repl, file: &str) -> Outcome {
     let path = path(file);
+    refuse_data_file(repl, &path, "save", "save(PATH, X)")?;
     let name = &path.display().to_string();
     let (text, mut doubts) = repl.log.transcript.script(path.parent().unwrap_or(Path::new("")));
     formats::save_text(name, &text, &Default::default(), &mut std::io::stdout())

@@ -43,7 +43,11 @@ impl Failure<'_> {
             _ if bracket == Bracket::Block || in_next_statement => error.help(help),
             _ if self.expects(closer) || self.expects("close f-string") => {
                 let end = self.after_previous();
-                error.label(end, format!("expected `{closer}`")).help(help).fix(end, closer)
+                let error = error.label(end, format!("expected `{closer}`")).help(help);
+                // A literal takes in the statements after it as rows, so its end is not known.
+                let spans_lines =
+                    self.word(open) == "[" && self.code(open..self.at).trim_end().contains('\n');
+                if spans_lines { error } else { error.fix(end, closer) }
             }
             _ => error.help(help),
         })
