@@ -319,7 +319,9 @@ impl Checker<'_> {
                 let earlier = checker.scope.path.clone();
                 let initial =
                     checker.scope.binding(&earlier, slot).map(|binding| binding.val.ids.clone());
-                checker.b.note_inputs(ids, &initial.unwrap_or_default());
+                let initial = initial.unwrap_or_default();
+                checker.b.note_inputs(ids, &initial);
+                checker.b.keep_origins(ids, &initial);
                 checker.carry(slot, val, &earlier);
             }
             checker.b.head_checkpoint();

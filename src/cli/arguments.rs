@@ -43,7 +43,7 @@ struct Line {
     /// Report time and memory by source line, on standard error
     #[arg(long, global = true)]
     profile: bool,
-    /// The most that matrices may take, such as 512M or 2G [default: the machine's memory]
+    /// The most that values may take, such as 512M or 2G [default: the machine's memory]
     #[arg(long, global = true, value_name = "SIZE", value_parser = bytes)]
     memory_limit: Option<usize>,
 }

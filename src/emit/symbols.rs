@@ -313,6 +313,18 @@ impl Builder<'_> {
         });
     }
 
+    /// Has each matrix that a loop carries in one shape keep the origin of its sizes.
+    pub fn keep_origins(&mut self, params: &[Id], initial: &[Id]) {
+        for (&param, &first) in params.iter().zip(initial) {
+            if self.program.ty(param).is_matrix()
+                && self.program.ty(param) == self.program.ty(first)
+            {
+                let origins = [0, 1].map(|axis| self.symbols.provenance(first, axis));
+                self.symbols.provenance.insert(param, origins);
+            }
+        }
+    }
+
     /// Records that the script has branched on `condition`, and so on the sizes behind it.
     pub fn note_test(&mut self, condition: Id) {
         let mut pending = vec![condition];
