@@ -9,8 +9,12 @@ use std::sync::Arc;
 #[derive(Clone, Debug, Default)]
 pub enum Files {
     /// All that the process may, and its standard input.
-    #[default]
+    #[cfg_attr(
+        not(any(test, feature = "cli")),
+        expect(dead_code, reason = "only the command asks")
+    )]
     Anywhere,
+    #[default]
     Nowhere,
     /// The regular files under this directory, from which paths start.
     Within(Arc<Dir>),

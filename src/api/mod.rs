@@ -2,6 +2,7 @@
 
 mod error;
 mod host;
+mod interface;
 mod options;
 mod program;
 mod read;

@@ -1,6 +1,7 @@
 //! A script compiled once, and run many times from any thread.
 
-use super::host::{header, malformed, parameters};
+use super::host::parameters;
+use super::interface::{declare, output_names};
 use super::read::Fields;
 use super::run::Run;
 use super::value::{describe, detach, kind, refuse_if_huge};
@@ -13,7 +14,6 @@ use crate::emit::Field;
 use crate::exec::{Host, Plan};
 use crate::optimize;
 use crate::session::Script;
-use crate::syntax::ast::{self, ExprKind, Ident, StatementKind};
 use crate::value::{self, Memory, Threads};
 use ndarray::Array2;
 use std::fmt;
@@ -87,9 +87,13 @@ impl Program {
         let (name, text, arguments) = ("<program>", source, Vec::new());
         let script = Script { name, text, path: None, arguments, interactive: false };
         let mut lowered = run.check(&mut session, script, interface)?;
-        optimize::run(&mut lowered.program, true);
+        let interrupt = &session.context.interrupt;
+        let plan = optimize::run_until(&mut lowered.program, true, interrupt)
+            .map(|()| Plan::new(&lowered.program))
+            .and_then(|plan| interrupt.check().map(|()| plan))
+            .map_err(|fault| run.fail(vec![fault.into()], &session.sources))?;
         Ok(Self {
-            plan: Plan::new(&lowered.program),
+            plan,
             backend: Cpu::new(session.threads.clone()),
             threads: session.threads,
             sources: session.sources,
@@ -198,31 +202,6 @@ impl fmt::Debug for Program {
             .field("outputs", &names(&self.outputs))
             .finish_non_exhaustive()
     }
-}
-
-/// Writes the interface as a function, so that it is parsed and quoted as any other source is.
-fn declare(
-    inputs: &[(&str, &str)],
-    outputs: &[&str],
-    sources: &mut Sources,
-) -> Result<ast::Function, Diagnostic> {
-    let params: Vec<_> = inputs.iter().map(|(name, ty)| format!("{name}: {ty}")).collect();
-    let text = format!("fn program({}) {{ {} }}", params.join(", "), outputs.join("; "));
-    let header = header(sources.add("<interface>", &text), sources)?;
-    if header.params.len() != inputs.len() || header.params.iter().any(|p| p.default.is_some()) {
-        return Err(malformed(header.span, "each input must be one name and one annotation"));
-    }
-    Ok(header)
-}
-
-fn output_names(header: &ast::Function) -> Result<Vec<Ident>, Diagnostic> {
-    let name = |statement: &ast::Statement| match &statement.kind {
-        StatementKind::Expr(ast::Expr { kind: ExprKind::Name(name), span, .. }) => {
-            Ok(Ident { name: name.clone(), span: *span })
-        }
-        _ => Err(malformed(statement.span, "an output must be the name of a variable")),
-    };
-    header.body.statements.iter().map(name).collect()
 }
 
 impl Outputs {

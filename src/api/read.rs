@@ -17,12 +17,18 @@ use std::sync::Arc;
 /// | `&str`, `String` | a string |
 /// | `ArrayView2<T>` | a matrix of exactly that [`Element`] type, where it lies |
 /// | `Array2<T>` | a copy of one |
+///
+/// It is only a bound: it has no items, and no other type can implement it.
+///
+/// ```compile_fail,E0624
+/// fn inside<'a, T: mx::FromValue<'a>>() { T::wanted(); }
+/// ```
+#[expect(private_bounds, reason = "a private supertrait keeps its items private")]
 pub trait FromValue<'a>: Read<'a> {}
 
 impl<'a, T: Read<'a>> FromValue<'a> for T {}
 
-/// Cannot be named outside the crate, which seals `FromValue`.
-pub trait Read<'a>: Sized {
+pub(crate) trait Read<'a>: Sized {
     fn wanted() -> String;
     fn read(leaf: &'a Value) -> Option<Self>;
 }

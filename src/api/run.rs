@@ -11,9 +11,6 @@ use std::io::{self, Write};
 use std::mem::take;
 use std::time::Instant;
 
-/// About what the tokens and the tree take for each byte of source.
-const SYNTAX_BYTES: usize = 64;
-
 pub struct Run<'a> {
     pub start: Instant,
     pub printed: Capture,
@@ -77,10 +74,6 @@ impl<'a> Run<'a> {
         script: Script,
         interface: Interface,
     ) -> Result<Lowered, Error> {
-        let context = &session.context;
-        if let Err(fault) = context.may_check(script.text.len().saturating_mul(SYNTAX_BYTES)) {
-            return Err(self.fail(vec![fault.into()], &session.sources));
-        }
         let (lowered, found) = session.check_against(script, interface);
         let (errors, warnings): (Vec<_>, Vec<_>) =
             found.into_iter().partition(Diagnostic::is_error);

@@ -93,9 +93,19 @@ impl Session {
     pub fn set<'a>(&mut self, path: &str, value: impl Into<Value<'a>>) -> Result<(), Error> {
         let (value, memory) = (value.into(), &self.inner.context.memory);
         let ty = value.ty();
-        let mut leaf = value.counted(memory).map_err(|error| Error::plain(Fault::from(error)))?;
-        detach(&mut leaf, memory).map_err(Error::plain)?;
-        self.store(path, Stored::take(&ty, &mut std::iter::once(leaf)))
+        // Looking for a name that is missing would compare it with every other.
+        let exists = self.inner.variables.contains_key(&var(first_name(path)));
+        let replaced = exists.then(|| self.find(path).ok()).flatten().map_or(0, |(old, part)| {
+            let leaves = &old.leaves[part.start..][..part.ty.leaf_count()];
+            leaves.iter().map(crate::value::Value::sole_bytes).sum()
+        });
+        let leaf = memory.crediting(replaced, || {
+            let mut leaf = value.counted(memory).map_err(Fault::from)?;
+            detach(&mut leaf, memory).map(|()| leaf)
+        });
+        self.store(path, Stored::take(&ty, &mut std::iter::once(leaf.map_err(Error::plain)?)))?;
+        self.inner.rest();
+        Ok(())
     }
 
     /// Moves a matrix out of the session, and leaves `none` in its place.
@@ -146,7 +156,7 @@ fn var(name: &str) -> Var {
     Var { module: ModuleId::default(), name: name.into() }
 }
 
-fn is_name(text: &str) -> bool {
+pub fn is_name(text: &str) -> bool {
     let starts = text.starts_with(|first| first == '_' || unicode_ident::is_xid_start(first));
     starts && text.chars().all(unicode_ident::is_xid_continue) && !syntax::is_keyword(text)
 }

@@ -9,6 +9,13 @@ use ndarray::{Array2, ArrayView2};
 use std::marker::PhantomData;
 
 /// A matrix entry: `f64`, `f32`, `i64`, `i32`, `u8` or `bool`.
+///
+/// It is only a bound: it has no items, and no other type can implement it.
+///
+/// ```compile_fail,E0624
+/// fn inside<T: mx::Element>(entry: T) { entry.to_scalar(); }
+/// ```
+#[expect(private_bounds, reason = "a private supertrait keeps its items private")]
 pub trait Element: value::Element {}
 
 impl<T: value::Element> Element for T {}
@@ -79,7 +86,8 @@ pub fn detach(value: &mut value::Value, memory: &Memory) -> Result<(), Fault> {
 pub fn refuse_if_huge(value: &value::Value, memory: &Memory) -> Result<(), Diagnostic> {
     match value {
         value::Value::Matrix(matrix) if matrix.is_broadcast() => {
-            let fits = memory.check_matrix(matrix.dtype(), matrix.rows(), matrix.cols());
+            let whole = Memory::with_limit(memory.limit());
+            let fits = whole.check_matrix(matrix.dtype(), matrix.rows(), matrix.cols());
             Ok(fits.map_err(Fault::from)?)
         }
         _ => Ok(()),

@@ -76,6 +76,10 @@ impl Checker<'_> {
         let (mut pending, mut seen, mut found) =
             (vec![closure.clone()], BTreeSet::from([closure.definition.span]), BTreeSet::new());
         while let Some(Closure { definition, module, neighbours }) = pending.pop() {
+            // Past a limit no body is checked, so nothing needs them.
+            if self.within_budget().is_err() {
+                return Rc::default();
+            }
             if let Some(known) = self.reachable.get(&definition.span) {
                 found.extend(known.iter().cloned());
                 continue;

@@ -14,6 +14,9 @@ impl Checker<'_> {
     /// shapes and names count.
     pub(super) fn check_without_call(&mut self, closure: &Closure, captures: &[Name]) {
         let globals = self.reachable_variables(closure);
+        if self.within_budget().is_err() {
+            return;
+        }
         let inputs = globals
             .iter()
             .cloned()

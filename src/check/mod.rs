@@ -38,9 +38,11 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 /// The most values that checking one input may make, so that it always ends soon.
-const MAX_VALUES: u32 = 4_000_000;
+pub const MAX_VALUES: u32 = 4_000_000;
 /// About what a value takes, with its instruction, on its way to the executor.
-const VALUE_BYTES: usize = 512;
+pub const VALUE_BYTES: usize = 512;
+/// About what the tokens and the tree take for each byte of source.
+const SYNTAX_BYTES: usize = 128;
 
 /// One piece of source to check, and the session that it sees.
 pub struct Input<'a> {
@@ -206,9 +208,13 @@ impl Checker<'_> {
 
     /// Ends the path once a limit has been reached.
     fn within_budget(&mut self) -> crate::emit::Checked<()> {
-        if let Some(error) =
-            (self.watch)(self.b.next_id().index() * VALUE_BYTES + self.b.joined_bytes)
-        {
+        self.has_room_for(0)
+    }
+
+    /// Like `within_budget`, before work that takes this many more bytes.
+    fn has_room_for(&mut self, bytes: usize) -> crate::emit::Checked<()> {
+        let held = self.b.next_id().index() * VALUE_BYTES + self.b.joined_bytes;
+        if let Some(error) = (self.watch)(held.saturating_add(bytes)) {
             self.b
                 .limit_reached
                 .get_or_insert(error.at(self.b.span).label(self.b.span, "stopped here"));

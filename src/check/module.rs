@@ -1,7 +1,7 @@
 //! A file's top level, and imports.
 
-use super::Checker;
 use super::usage::Usage;
+use super::{Checker, SYNTAX_BYTES};
 use crate::diagnostic::{Code, Diagnostic, SourceId, closest};
 use crate::emit::{Checked, Closure, Failed, ModuleId};
 use crate::syntax::{self, ast};
@@ -21,6 +21,10 @@ pub fn standard_modules() -> impl Iterator<Item = (&'static str, &'static str)> 
 impl Checker<'_> {
     /// Checks a source as the top level of the current module. Gives whether it could be parsed.
     pub(super) fn top_level(&mut self, source: SourceId, path: Option<&Path>) -> bool {
+        let bytes = self.b.sources.text(source).len().saturating_mul(SYNTAX_BYTES);
+        if !self.b.sources.is_library(source) && self.has_room_for(bytes).is_err() {
+            return false;
+        }
         let (file, errors) = syntax::parse(source, self.b.sources.text(source));
         if !errors.is_empty() {
             errors.into_iter().for_each(|error| self.b.report(error));

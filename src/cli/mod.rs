@@ -6,6 +6,7 @@ mod progress;
 mod repl;
 mod terminal;
 
+use crate::files::Files;
 use crate::ir;
 use crate::session::{Script, Session};
 use arguments::{Arguments, Command, Source};
@@ -15,7 +16,9 @@ use terminal::{Failure, Terminal};
 /// Runs the command line, and gives the exit status.
 pub fn main() -> ExitCode {
     let arguments = Arguments::read();
-    let mut terminal = Terminal::new(Session::new(&arguments.options), arguments.profile);
+    let mut session = Session::new(&arguments.options);
+    session.context.files = Files::Anywhere;
+    let mut terminal = Terminal::new(session, arguments.profile);
     let outcome = match arguments.command {
         Command::Repl => repl::run(&mut terminal),
         Command::Doc(name) => doc::lookup(name.as_deref())

@@ -8,6 +8,17 @@ use crate::plot::Plot;
 use crate::value::{Bytes, DType, List, Scalar, Value};
 use std::io::ErrorKind;
 
+/// The most of one value that a message quotes. Showing a message takes many times its size.
+const MAX_QUOTED_BYTES: usize = 4096;
+
+fn cropped(value: &Value) -> String {
+    let crop = |text: &str| match text.split_at(text.floor_char_boundary(MAX_QUOTED_BYTES)) {
+        (whole, "") => whole.to_string(),
+        (start, rest) => format!("{start}… ({} more)", Bytes(rest.len() as u128)),
+    };
+    if let Value::Str(text) = value { crop(text) } else { crop(&value.to_string()) }
+}
+
 impl Machine<'_, '_> {
     pub fn concat(&mut self) -> Outcome<Value> {
         fn text(piece: &Value) -> &str {
@@ -109,7 +120,7 @@ impl Machine<'_, '_> {
         let substitute = |piece: &str| {
             let (number, rest) = piece.split_once('⟧')?;
             let value = self.args[1..].get(number.parse::<usize>().ok()?)?;
-            Some(format!("{value}{rest}"))
+            Some(cropped(value) + rest)
         };
         failure.clone().map_text(|text| {
             let mut pieces = text.split('⟦');

@@ -33,7 +33,9 @@ pub fn replace(
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,
         Err(error) => return Err(error.into()),
     };
-    let target = follow_links(Path::new(path));
+    let target = follow_links(path.as_ref(), |path| {
+        fs::read_link(path).ok().filter(|_| !is_descriptor(path))
+    });
     let permissions = match old {
         Some((metadata, mut file)) if !metadata.is_file() || is_descriptor(&target) => {
             return content(&mut file);
@@ -59,7 +61,9 @@ pub fn replace(
 fn replace_within(directory: &Dir, path: &Path, content: Content) -> Result<(), Problem> {
     let (target, permissions) = match directory.open_with(path, OpenOptions::new().append(true)) {
         Ok(old) => (directory.canonicalize(path)?, Some(old.metadata()?.permissions())),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => (path.into(), None),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            (follow_links(path, |path| directory.read_link(path).ok()), None)
+        }
         Err(error) => return Err(error.into()),
     };
     let name = folder(&target).join(format!(".mx-{:x}", RandomState::new().hash_one(&target)));
@@ -74,13 +78,11 @@ fn replace_within(directory: &Dir, path: &Path, content: Content) -> Result<(), 
 }
 
 /// Where a chain of symbolic links ends, whether or not a file is there.
-fn follow_links(path: &Path) -> PathBuf {
+fn follow_links(path: &Path, read_link: impl Fn(&Path) -> Option<PathBuf>) -> PathBuf {
     let mut path = path.to_path_buf();
     for _ in 0..MAX_LINKS {
-        match fs::read_link(&path) {
-            Ok(next) if !is_descriptor(&path) => path = folder(&path).join(next),
-            _ => break,
-        }
+        let Some(next) = read_link(&path) else { break };
+        path = folder(&path).join(next);
     }
     path
 }

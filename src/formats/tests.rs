@@ -7,6 +7,10 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::{fs, io};
 
+pub fn unconfined() -> Context {
+    Context { files: crate::files::Files::Anywhere, ..Context::default() }
+}
+
 pub type Settings<'a> = &'a [(FileOption, Value)];
 
 pub fn string(text: &str) -> Value {
@@ -28,18 +32,18 @@ fn threads() -> Threads {
 }
 
 pub fn read(path: &Path, dtype: DType, settings: Settings) -> Result<Matrix, FileError> {
-    let (path, context) = (path.to_str().unwrap(), Context::default());
+    let (path, context) = (path.to_str().unwrap(), unconfined());
     load(path, dtype, &options(settings), &mut io::empty(), &threads(), &context)
 }
 
 pub fn read_stream(mut text: &[u8], dtype: DType, settings: Settings) -> Result<Matrix, FileError> {
-    load("-", dtype, &options(settings), &mut text, &threads(), &Context::default())
+    load("-", dtype, &options(settings), &mut text, &threads(), &unconfined())
 }
 
 /// Gives what went to standard output.
 pub fn write(path: &Path, matrix: &Matrix, settings: Settings) -> Result<String, FileError> {
     let (path, mut stdout) = (path.to_str().unwrap(), Vec::new());
-    save(path, matrix, &options(settings), &mut stdout, &threads(), &Context::default())?;
+    save(path, matrix, &options(settings), &mut stdout, &threads(), &unconfined())?;
     Ok(String::from_utf8(stdout).unwrap())
 }
 
@@ -187,7 +191,7 @@ fn each_kind_of_failure_has_its_code() {
         Diagnostic::from(load(path, DType::F64, &options, stdin, &threads(), context).unwrap_err())
             .code
     };
-    let context = Context { memory: Memory::with_limit(31), ..Context::default() };
+    let context = Context { memory: Memory::with_limit(31), ..unconfined() };
     assert_eq!(code("no such file.csv", &context), Code::File);
     assert_eq!(code("-", &context), Code::Memory);
     context.interrupt.raise();
@@ -195,7 +199,7 @@ fn each_kind_of_failure_has_its_code() {
 
     let (reader, mut pipe) = io::pipe().unwrap();
     drop(reader);
-    let closed = save("-", &small(), &options(&[]), &mut pipe, &threads(), &Context::default());
+    let closed = save("-", &small(), &options(&[]), &mut pipe, &threads(), &unconfined());
     assert!(closed.unwrap_err().is_broken_pipe());
 }
 

@@ -19,9 +19,16 @@ use emitter::Emitter;
 use split::{Key, Splitter};
 use std::collections::{HashMap, HashSet};
 
+/// Given how many values the program has, the reason to stop if there is one.
+pub type Watch<'a> = &'a dyn Fn(usize) -> Option<Diagnostic>;
+
 /// Replaces every `Forward` and `Backward` with an ordinary call. A `Backward` must name the pack
 /// of a `Forward` directly. `sources` tells which spans lie in the standard library.
-pub fn expand(program: &mut Program, sources: &Sources) -> Result<(), Vec<Diagnostic>> {
+pub fn expand(
+    program: &mut Program,
+    sources: &Sources,
+    watch: Watch,
+) -> Result<(), Vec<Diagnostic>> {
     let has_derivative = |id: &FunctionId| !derivatives(&program.function(*id).body).is_empty();
     let functions: Vec<_> =
         (0..program.functions.len()).map(FunctionId).filter(has_derivative).collect();
@@ -30,7 +37,7 @@ pub fn expand(program: &mut Program, sources: &Sources) -> Result<(), Vec<Diagno
     }
     let emitter = Emitter::new(std::mem::take(program));
     let mut expander = Expander {
-        splitter: Splitter::new(&emitter, sources),
+        splitter: Splitter::new(&emitter, sources, watch),
         waiting: functions.iter().copied().collect(),
         open: HashSet::new(),
     };
@@ -93,7 +100,7 @@ impl Expander<'_> {
             Replacer { splitter: &mut self.splitter, packs: HashMap::new(), zeros: HashSet::new() };
         body.each_block_mut(|block| replacer.block(block));
         program.borrow_mut().functions[function.0].body = body;
-        Ok(())
+        self.splitter.stopped.take().map_or(Ok(()), Err)
     }
 }
 

@@ -1,11 +1,12 @@
 //! Makes the forward and backward halves of a function, once for each way it is differentiated.
 
+use super::Watch;
 use super::activity::Dependence;
 use super::emitter::{Emitter, ids};
 use super::sweep::Sweep;
 use super::tape;
 use super::val::Val;
-use crate::diagnostic::{CallSite, Code, Diagnostic, Sources};
+use crate::diagnostic::{CallSite, Code, Diagnostic, Sources, Span};
 use crate::ir::{
     Block, Derivative, Function, FunctionId, Id, Instruction, Op, Renaming, Type, deeper,
 };
@@ -38,6 +39,9 @@ pub struct Splitter<'e> {
     pub emitter: &'e Emitter,
     pub dependence: Dependence,
     pub errors: Vec<Diagnostic>,
+    /// Why splitting has stopped. The program is then unfinished.
+    pub stopped: Option<Diagnostic>,
+    watch: Watch<'e>,
     sources: &'e Sources,
     splits: HashMap<Key, Split>,
     /// The calls that led to the function being split, outermost first.
@@ -45,22 +49,44 @@ pub struct Splitter<'e> {
 }
 
 impl<'e> Splitter<'e> {
-    pub fn new(emitter: &'e Emitter, sources: &'e Sources) -> Self {
+    pub fn new(emitter: &'e Emitter, sources: &'e Sources, watch: Watch<'e>) -> Self {
         let (dependence, splits) = Default::default();
-        Self { emitter, dependence, errors: Vec::new(), sources, splits, calls: Vec::new() }
+        Self {
+            emitter,
+            dependence,
+            errors: Vec::new(),
+            stopped: None,
+            watch,
+            sources,
+            splits,
+            calls: Vec::new(),
+        }
     }
 
     /// Turns a call into one of the forward function. Gives the backward function, and the values
     /// that it takes first.
     pub fn redirect(&mut self, call: &mut Instruction, key: Key) -> (FunctionId, Vec<Id>) {
         let function = self.emitter.program.borrow().function(key.derivative.function).name.clone();
+        if self.must_stop(call.site.span) {
+            return (key.derivative.function, Vec::new());
+        }
         self.calls.push(CallSite { function, span: call.site.span });
         let split = deeper(|| self.split(key));
         self.calls.pop();
+        self.must_stop(call.site.span);
         call.op = Op::Call(split.forward);
         call.results.extend(split.residuals.iter().map(|ty| self.emitter.declare(ty).id));
         let known = [&call.args[..], &call.results].concat();
         (split.backward, split.reads.iter().map(|&position| known[position]).collect())
+    }
+
+    fn must_stop(&mut self, span: Span) -> bool {
+        if self.stopped.is_none() {
+            let span = self.calls.first().map_or(span, |outermost| outermost.span);
+            let reason = (self.watch)(self.emitter.program.borrow().types.len());
+            self.stopped = reason.map(|error| error.at(span).label(span, "stopped here"));
+        }
+        self.stopped.is_some()
     }
 
     /// Reports an active instruction that has no rule.

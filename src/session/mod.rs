@@ -117,7 +117,8 @@ impl Session {
         let (lowered, mut diagnostics) = check::check(input, &mut self.sources);
         let Some(mut lowered) = lowered else { return (None, diagnostics) };
         ir::prune(&mut lowered.program, true);
-        if let Err(errors) = grad::expand(&mut lowered.program, &self.sources) {
+        let watch = |values| self.may_differentiate(values).err();
+        if let Err(errors) = grad::expand(&mut lowered.program, &self.sources, &watch) {
             diagnostics.extend(errors);
             return (None, diagnostics);
         }
@@ -126,6 +127,18 @@ impl Session {
             return (None, diagnostics);
         }
         (Some(lowered), diagnostics)
+    }
+
+    /// Derivatives are held to the limits of checking.
+    fn may_differentiate(&self, values: usize) -> Result<(), Diagnostic> {
+        self.context.may_check(values.saturating_mul(check::VALUE_BYTES))?;
+        if values <= check::MAX_VALUES as usize {
+            return Ok(());
+        }
+        let millions = check::MAX_VALUES / 1_000_000;
+        let message = format!("this derivative takes more than {millions} million instructions");
+        Err(Diagnostic::error(Code::Limit, message)
+            .help("each `grad` of a `grad` makes the code several times longer"))
     }
 
     fn instruction_list(&self, source: SourceId, script: &Script) -> Result<Lowered, Diagnostic> {
@@ -158,7 +171,8 @@ impl Session {
     /// it succeeds.
     pub fn run(&mut self, lowered: Lowered, streams: Streams) -> Result<(), Stop> {
         let Lowered { mut program, reads, writes, modules, .. } = lowered;
-        optimize::run(&mut program, self.optimize);
+        optimize::run_until(&mut program, self.optimize, &self.context.interrupt)
+            .map_err(|fault| Stop::Error(fault.into()))?;
         let plan = Plan::new(&program);
         drop(program);
         let args =

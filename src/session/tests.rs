@@ -46,3 +46,17 @@ fn a_program_that_does_not_verify_is_reported_as_a_bug() {
         verify_own_work(&program).unwrap_err().render(&sources, false)
     );
 }
+
+#[test]
+fn a_session_has_no_files_until_it_is_given_some() {
+    let session = Session::new(&Options { optimize: true, threads: None, memory_limit: None });
+    assert!(session.context.files.open("Cargo.toml".as_ref()).is_err());
+}
+
+#[test]
+fn derivatives_have_a_stated_limit() {
+    let options = Options { optimize: true, threads: None, memory_limit: Some(usize::MAX) };
+    let session = Session::new(&options);
+    assert_eq!(session.may_differentiate(4_000_000), Ok(()));
+    assert_eq!(session.may_differentiate(4_000_001).unwrap_err().code, Code::Limit);
+}

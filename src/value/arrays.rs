@@ -16,6 +16,16 @@ fn forward_strides<T>(view: ArrayView2<T>) -> Option<[usize; 2]> {
     Some([along(0)?, along(1)?])
 }
 
+/// One position of each broadcast axis.
+fn without_repeats<T>(mut view: ArrayView2<T>) -> ArrayView2<T> {
+    for axis in [Axis(0), Axis(1)] {
+        if view.stride_of(axis) == 0 && view.len_of(axis) > 1 {
+            view.collapse_axis(axis, 0);
+        }
+    }
+    view
+}
+
 impl Matrix {
     /// Takes over the array's buffer, outside any memory limit.
     pub fn from_array<T: Element>(array: Array2<T>) -> Self {
@@ -39,10 +49,7 @@ impl Matrix {
     /// Neither the matrix nor any view of it may be read once `view`'s borrow has ended.
     pub unsafe fn lent<T: Element>(view: ArrayView2<T>) -> Self {
         let Some(strides) = forward_strides(view) else { return Self::copied(view) };
-        let ((rows, cols), mut stored) = (view.dim(), view);
-        for axis in (0..2).filter(|&axis| strides[axis] == 0) {
-            stored.collapse_axis(Axis(axis), 0);
-        }
+        let ((rows, cols), stored) = (view.dim(), without_repeats(view));
         let Some(entries) = stored.to_slice_memory_order() else { return Self::copied(view) };
         // SAFETY: the caller's promise.
         let buffer = Buffer::unowned(Data::Lent(unsafe { Lent::new(entries) }));
@@ -50,7 +57,10 @@ impl Matrix {
     }
 
     fn copied<T: Element>(view: ArrayView2<T>) -> Self {
-        Self::from_vec(view.nrows(), view.ncols(), view.iter().copied().collect())
+        let stored = without_repeats(view);
+        Self::from_vec(stored.nrows(), stored.ncols(), stored.iter().copied().collect())
+            .broadcast(view.nrows(), view.ncols())
+            .expect("each size is the view's, or 1")
     }
 
     pub fn is_lent(&self) -> bool {

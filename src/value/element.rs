@@ -83,7 +83,7 @@ impl Scalar {
 }
 
 /// A matrix entry. Conversion to an integer truncates and saturates, and NaN gives 0.
-pub trait Element:
+pub(crate) trait Element:
     Copy + Default + PartialOrd + Send + Sync + fmt::Debug + bytemuck::Zeroable + 'static
 {
     const DTYPE: DType;

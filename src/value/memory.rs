@@ -57,6 +57,10 @@ impl Buffer {
         self.data.layout().1
     }
 
+    pub fn counted_bytes(&self) -> usize {
+        if self.owner.is_some() { self.data.bytes() } else { 0 }
+    }
+
     /// What is lent stays the lender's to count.
     pub fn count_in(&mut self, memory: &Memory) -> Result<(), OutOfMemory> {
         if self.owner.is_none() && !matches!(self.data, Data::Lent(_)) {
@@ -118,7 +122,7 @@ pub struct Memory(Arc<Ledger>);
 
 #[derive(Debug, Default)]
 struct Ledger {
-    limit: usize,
+    limit: AtomicUsize,
     /// In matrices.
     live: AtomicUsize,
     /// In everything else.
@@ -143,11 +147,23 @@ impl Default for Memory {
 
 impl Memory {
     pub fn with_limit(limit: usize) -> Self {
-        Self(Arc::new(Ledger { limit, ..Ledger::default() }))
+        Self(Arc::new(Ledger { limit: limit.into(), ..Ledger::default() }))
+    }
+
+    pub fn limit(&self) -> usize {
+        self.0.limit.load(Relaxed)
+    }
+
+    /// Runs `work` as if these bytes, which the caller is about to free, were free already.
+    pub fn crediting<R>(&self, bytes: usize, work: impl FnOnce() -> R) -> R {
+        let limit = self.0.limit.swap(self.limit().saturating_add(bytes), Relaxed);
+        let result = work();
+        self.0.limit.store(limit, Relaxed);
+        result
     }
 
     pub fn available(&self) -> usize {
-        self.0.limit.saturating_sub(self.0.live.load(Relaxed) + self.0.charged.load(Relaxed))
+        self.limit().saturating_sub(self.0.live.load(Relaxed) + self.0.charged.load(Relaxed))
     }
 
     /// A count of no bytes yet.
@@ -246,6 +262,10 @@ pub struct Charge {
 }
 
 impl Charge {
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     /// Changes the count, unless that would pass the limit.
     pub fn set(&mut self, bytes: usize, what: impl FnOnce() -> String) -> Result<(), OutOfMemory> {
         if bytes == self.bytes {

@@ -1,5 +1,7 @@
 //! The values that exist while a script runs.
 
+#![expect(private_bounds, reason = "`Element` is private so that `mx::Element` shows no items")]
+
 mod arrays;
 mod element;
 mod format;
@@ -10,8 +12,8 @@ mod print;
 mod system;
 mod threads;
 
-pub(crate) use element::with_element;
-pub use element::{DType, Element, Scalar};
+pub use element::{DType, Scalar};
+pub(crate) use element::{Element, with_element};
 pub use format::Format;
 pub use matrix::{Matrix, Range};
 pub use memory::{Bytes, Charge, Memory, OutOfMemory};
@@ -42,6 +44,17 @@ impl Value {
             Value::Str(text) => text.count_in(memory),
             Value::List(list) => list.count_in(memory),
             _ => Ok(()),
+        }
+    }
+
+    /// At least this many bytes stop counting when it is dropped.
+    pub fn sole_bytes(&self) -> usize {
+        match self {
+            Value::Matrix(matrix) if matrix.holders() == 1 => matrix.buffer.counted_bytes(),
+            Value::Str(Text(text)) if Arc::strong_count(text) == 1 => {
+                text.1.as_ref().map_or(0, Charge::bytes)
+            }
+            _ => 0,
         }
     }
 }

@@ -210,3 +210,15 @@ fn host_functions_are_checked_on_both_sides() -> Result<(), Error> {
     }
     Ok(())
 }
+
+#[test]
+fn a_program_declares_distinct_names() {
+    let compile = |inputs: &[_], outputs: &[_]| Program::compile(&options(), "", inputs, outputs);
+    let (matrix, size) = (("X", "[n, d]"), ("n", "float"));
+    assert_fails(compile(&[matrix], &[""]), "E0407", "must be the name of a variable");
+    assert_fails(compile(&[matrix], &["X; n"]), "E0407", "must be the name of a variable");
+    assert!(compile(&[matrix], &["X", "X"]).unwrap_err().to_string().contains("declared twice"));
+    assert_fails(compile(&[matrix, size], &[]), "E0407", "both an input and a size");
+    assert_fails(compile(&[size, matrix], &[]), "E0407", "both an input and a size");
+    compile(&[matrix], &["X", "n"]).unwrap();
+}

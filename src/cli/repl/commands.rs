@@ -244,7 +244,8 @@ fn save(repl: &mut Repl, file: &str) -> Outcome {
     refuse_data_file(repl, &path, "save", "save(PATH, X)")?;
     let name = &path.display().to_string();
     let (text, mut doubts) = repl.log.transcript.script(path.parent().unwrap_or(Path::new("")));
-    formats::save_text(name, &text, &Default::default(), &mut std::io::stdout())
+    let files = &repl.terminal.session.context.files;
+    formats::save_text(name, &text, files, &mut std::io::stdout())
         .map_err(|error| repl.terminal.fail(&error.into()))?;
     if name != "-" {
         let count = counted(repl.log.transcript.len(), "input");
@@ -252,6 +253,7 @@ fn save(repl: &mut Repl, file: &str) -> Outcome {
     }
     // A script is checked as a whole and before any data exists, which is stricter.
     let mut fresh = Session::new(&Options { optimize: false, threads: None, memory_limit: None });
+    fresh.context.files = repl.terminal.session.context.files.clone();
     let script =
         Script { name, text: &text, path: Some(&path), arguments: Vec::new(), interactive: false };
     let errors: Vec<_> = fresh.check(script).1.into_iter().filter(Diagnostic::is_error).collect();

@@ -105,7 +105,7 @@ fn a_plan_can_be_shared_between_threads() {
     let triple = |x: i64| {
         let mut host = Host {
             backend: &Cpu::new(threads.clone()),
-            context: &mut Context::default(),
+            context: &mut Context { files: crate::files::Files::Anywhere, ..Context::default() },
             threads: &threads,
             sources: &sources,
             stdin: &mut std::io::empty(),

@@ -1,4 +1,3 @@
-use crate::backend::Context;
 use crate::formats::tests::*;
 use crate::ir::FileOption::*;
 use crate::value::{DType, DType::*, Matrix, Threads, Value};
@@ -151,7 +150,7 @@ fn columns_and_labels() {
     reads(",a,b\nx,1,2", &[(Column, 0.into())], "1");
 
     let levels = |column: Value| {
-        let (threads, context) = (Threads::default(), Context::default());
+        let (threads, context) = (Threads::default(), unconfined());
         crate::formats::levels(
             "-",
             &column,

@@ -65,7 +65,7 @@ fn the_memory_limit_is_a_total() {
         ("while true { save(\"-\", rand(100, 100)) }", "keeping the output"),
         (
             "A = rand(1000, 1000); fn f(n) { if n > 9e4 { 0 } else { f(n + 1) + n } }; f(0) + sum(A)",
-            "recursion",
+            "calls deep",
         ),
         (&slow_to_check(), "checking this script"),
         (&"x = 1\n".repeat(100_000), "checking this script"),
@@ -178,5 +178,82 @@ fn nothing_leads_out_of_a_granted_directory() -> Result<(), Error> {
     assert_fails(program.run(["../outside.csv".into()]), "E0506", "granted");
     assert_eq!(std::fs::read_to_string(outside).unwrap(), "1\n");
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 2);
+    Ok(())
+}
+
+#[cfg(unix)]
+#[test]
+fn saving_through_a_dangling_link_makes_its_target() -> Result<(), Error> {
+    let folder = Folder::new().with("sub/a.csv", "1\n");
+    let link = folder.path().join("sub/link.csv");
+    std::os::unix::fs::symlink("../new.csv", &link).unwrap();
+    Session::new(&options().directory(folder.path())?).eval("save(\"sub/link.csv\", [7])")?;
+    assert!(link.is_symlink());
+    assert_eq!(std::fs::read_to_string(folder.path().join("new.csv")).unwrap(), "7\n");
+    Ok(())
+}
+
+#[test]
+fn nested_derivatives_are_held_to_the_limits() {
+    let function = "fn f(x) { sin(x) * exp(x) / (1 + x * x) }";
+    let source = format!("{function}; h = {}f{}; h(1.0)", "grad(".repeat(20), ")".repeat(20));
+    assert_survives(&options().memory_limit(8 << 20), &source, "E0803", "checking this script");
+    let hurried = options().memory_limit(4 << 30).time_limit(Some(Duration::from_millis(100)));
+    assert_fails(Program::compile(&hurried, &source, &[], &[]), "E0805", "time limit");
+}
+
+#[test]
+fn a_long_chain_of_functions_is_left_at_the_time_limit() {
+    let link = |k| format!("fn f{k}(x) {{ f{}(x) }}\n", k + 1);
+    let source = (0..20_000).map(link).collect::<String>() + "fn f20000(x) { x }";
+    let options = options().time_limit(Some(Duration::from_millis(500)));
+    let error = assert_fails(Program::compile(&options, &source, &[], &[]), "E0805", "time limit");
+    assert_eq!(error.messages().len(), 1);
+}
+
+#[test]
+fn an_import_is_not_parsed_without_room() -> Result<(), Error> {
+    let folder = Folder::new().with("long.mx", &("x = 1\n".repeat(100_000) + ")"));
+    let options = options().memory_limit(8 << 20).directory(folder.path())?;
+    assert_survives(&options, "import \"long.mx\" as m", "E0803", "checking this script");
+    Ok(())
+}
+
+#[test]
+fn an_error_quotes_only_the_start_of_a_long_value() -> Result<(), Error> {
+    let mut session = Session::new(&options());
+    session.set("s", "é\n".repeat(1 << 20))?;
+    let text = session.eval("error(s)").unwrap_err().messages()[0].text.clone();
+    assert!(text.len() < 5000 && text.starts_with("é\n") && text.ends_with("(3.1 MB more)"));
+    Ok(())
+}
+
+#[test]
+fn a_full_session_can_be_read_and_replaced() -> Result<(), Error> {
+    let mut session = Session::new(&options().memory_limit(10 << 20));
+    let filled = |value| Array2::<f64>::from_elem((1000, 800), value);
+    session.eval("Z = zeros(1000, 800); A = rand(1000, 800)")?;
+    assert_eq!(session.get::<ArrayView2<f64>>("Z")?, filled(0.0));
+    session.set("A", filled(1.0))?;
+    session.set("A", filled(2.0).view())?;
+    assert_fails(session.set("A", Array2::<f64>::ones((2000, 800))), "E0803", "available");
+    session.eval("r = (shared = A, other = 1)")?;
+    assert_fails(session.set("A", filled(3.0)), "E0803", "available");
+    assert_eq!(session.get::<ArrayView2<f64>>("A")?, filled(2.0));
+    session.set("A", ())?;
+    session.set("r.shared", "x".repeat(6 << 20))?;
+    session.set("r.shared", filled(4.0))?;
+    assert_fails(session.set("B", filled(5.0)), "E0803", "available");
+    Ok(())
+}
+
+#[test]
+fn a_reversed_broadcast_is_not_expanded() -> Result<(), Error> {
+    let options = options().memory_limit(1 << 20);
+    let program = Program::compile(&options, "y = X[n - 1, :]", &[("X", "[n, d]")], &["y"])?;
+    let row = mx::ndarray::array![[1.0, 2.0, 3.0]];
+    let mut view = row.broadcast((1 << 20, 3)).unwrap();
+    view.invert_axis(mx::ndarray::Axis(1));
+    assert_eq!(program.run([view.into()])?.take::<f64>("y")?, mx::ndarray::array![[3.0, 2.0, 1.0]]);
     Ok(())
 }
