@@ -36,7 +36,8 @@ impl Bench {
         let mut program = text::parse(sources.add("t", &text), &text).unwrap();
         assert_eq!(verify(&program), Ok(()));
         crate::optimize::run(&mut program, false);
-        Self { program, sources, ..Self::default() }
+        let context = Context { files: crate::files::Files::Anywhere, ..Context::default() };
+        Self { program, sources, context, ..Self::default() }
     }
 
     fn run(&mut self, args: Vec<Value>) -> Result<Vec<Value>, Diagnostic> {
@@ -105,7 +106,7 @@ fn a_plan_can_be_shared_between_threads() {
     let triple = |x: i64| {
         let mut host = Host {
             backend: &Cpu::new(threads.clone()),
-            context: &mut Context { files: crate::files::Files::Anywhere, ..Context::default() },
+            context: &mut Context::default(),
             threads: &threads,
             sources: &sources,
             stdin: &mut std::io::empty(),
