@@ -17,7 +17,6 @@ mod tests;
 #[cfg(any(test, feature = "cli"))]
 pub use explain::explain;
 
-use crate::backend::{Fault, Interrupt};
 use crate::diagnostic::Diagnostic;
 use crate::ir::{self, Program, Size};
 
@@ -42,18 +41,23 @@ const PLAIN: &[Pass] = &[("wrap", kernel::wrap_each)];
 
 /// Puts every elementwise instruction, aggregate and update on matrices into a kernel. Unless
 /// `enabled`, each has its own and nothing else changes. The program must verify.
-pub fn run_until(program: &mut Program, enabled: bool, interrupt: &Interrupt) -> Result<(), Fault> {
+/// `go_on` is asked after each pass.
+pub fn run_until<E>(
+    program: &mut Program,
+    enabled: bool,
+    go_on: impl Fn() -> Result<(), E>,
+) -> Result<(), E> {
     for (name, pass) in if enabled { OPTIMISED } else { PLAIN } {
         pass(program);
         debug_assert_eq!(first_mistake(program), None, "after the pass `{name}`");
-        interrupt.check()?;
+        go_on()?;
     }
     Ok(())
 }
 
 #[cfg(any(test, feature = "cli"))]
 pub fn run(program: &mut Program, enabled: bool) {
-    run_until(program, enabled, &Interrupt::default()).expect("nothing else has this interrupt");
+    let Ok(()) = run_until(program, enabled, || Ok::<_, std::convert::Infallible>(()));
 }
 
 /// Verifies with the sizes hidden: once a call is inlined, the constant ones may clash in code that

@@ -171,7 +171,7 @@ impl Session {
     /// it succeeds.
     pub fn run(&mut self, lowered: Lowered, streams: Streams) -> Result<(), Stop> {
         let Lowered { mut program, reads, writes, modules, .. } = lowered;
-        optimize::run_until(&mut program, self.optimize, &self.context.interrupt)
+        optimize::run_until(&mut program, self.optimize, || self.context.interrupt.check())
             .map_err(|fault| Stop::Error(fault.into()))?;
         let plan = Plan::new(&program);
         drop(program);
