@@ -47,8 +47,7 @@ impl Checker<'_> {
             param.default.as_ref().is_some_and(|default| matches!(default.kind, ExprKind::None));
         match (&value, value.as_ref().ok().and_then(Val::optional)) {
             (Ok(val), _) if allows_none && val.ty == Ty::NONE => value,
-            (Ok(val), Some((flag, inner))) if allows_none => {
-                let flag = Val::new(Ty::Bool(None), &[flag], val.span);
+            (_, Some((flag, inner))) if allows_none => {
                 self.branch(Ok(flag), Entry::Conditional, &mut |checker, present| {
                     let val = if present {
                         checker.annotate(subject, annotation, Ok(inner.clone()))
@@ -229,7 +228,7 @@ impl Checker<'_> {
             Subject::Parameter(_) => captured && bound_by.is_none(),
             Subject::Result => false,
         };
-        let ty = val.optional().map_or(val.ty.clone(), |(_, inner)| inner.ty);
+        let ty = val.assumed_present().ty;
         (matches!(ty, Ty::Int(_) | Ty::Error) && !binds_anew).then_some(val)
     }
 

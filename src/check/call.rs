@@ -150,7 +150,7 @@ impl Checker<'_> {
         else {
             return Ok(());
         };
-        let ty = matrix.optional().map_or(matrix.ty.clone(), |(_, inner)| inner.ty);
+        let ty = matrix.assumed_present().ty;
         let (Some(literal @ (0 | 1)), Ty::Matrix(_)) = (value.int_literal(), ty) else {
             return Ok(());
         };

@@ -189,12 +189,7 @@ impl Checker<'_> {
     pub(super) fn module_named(&mut self, expr: &Expr) -> Option<ModuleId> {
         let ExprKind::Name(name) = &expr.kind else { return None };
         let module = *self.modules.get(self.scope.module).imports.get(name)?;
-        let has_fields = |val: Val| {
-            matches!(
-                val.optional().map_or(val.ty, |(_, inner)| inner.ty),
-                Ty::Group(Group::Record, _)
-            )
-        };
+        let has_fields = |val: Val| matches!(val.assumed_present().ty, Ty::Group(Group::Record, _));
         (!self.variable(name).is_some_and(has_fields)).then_some(module)
     }
 

@@ -33,7 +33,7 @@ impl Checker<'_> {
             self.shapes.insert(expr.span, self.b.show(&val.ty));
         }
         let (present, inner) = match val.optional() {
-            Some((flag, inner)) => (Val::new(Ty::Bool(None), &[flag], val.span), inner),
+            Some(parts) => parts,
             None => (self.b.bool(true), val),
         };
         let print = |b: &mut Builder, present: bool| {

@@ -64,12 +64,7 @@ impl<'a> Builder<'a> {
         step: &mut Step<'_, 'a>,
     ) -> Checked<(Val, Val)> {
         if let Some((flag, _)) = vals.iter().find_map(Val::optional) {
-            return self.scan_optional(
-                Val::new(Ty::Bool(None), &[flag], self.span),
-                vals,
-                state,
-                step,
-            );
+            return self.scan_optional(flag, vals, state, step);
         }
         let model = &vals[0];
         if let Some(other) = vals.iter().find(|val| !same_structure(&model.ty, &val.ty)) {
@@ -133,10 +128,7 @@ impl<'a> Builder<'a> {
             return Ok((none, state));
         }
         let both = self.choose(&flag, |b, present| {
-            let inner: Vec<_> = vals
-                .iter()
-                .map(|val| val.optional().map_or(val.clone(), |(_, inner)| inner))
-                .collect();
+            let inner: Vec<_> = vals.iter().map(Val::assumed_present).collect();
             let (result, state) = if present {
                 b.scan(&inner, state.clone(), step)?
             } else {

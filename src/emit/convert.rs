@@ -46,11 +46,7 @@ impl Builder<'_> {
                 }
             };
             let was_variable = *absent == Absent::Unset;
-            self.require_true(
-                &Val::new(Ty::Bool(None), &[flag], val.span),
-                &[],
-                error.at(val.span),
-            );
+            self.require_true(&flag, &[], error.at(val.span));
             val = inner;
             if was_variable {
                 break;

@@ -9,9 +9,7 @@ use crate::ops::{AggregateOp, Axis, BinaryOp, UnaryOp};
 impl Builder<'_> {
     /// `a == b` or `a != b`.
     pub fn equality(&mut self, op: BinaryOp, a: &Val, b: &Val) -> Checked<Val> {
-        let is_matrix = |val: &Val| {
-            val.optional().map_or(val.clone(), |(_, inner)| inner).ty.as_matrix().is_some()
-        };
+        let is_matrix = |val: &Val| val.assumed_present().ty.as_matrix().is_some();
         let numeric = a.ty.dtype().is_some() && b.ty.dtype().is_some();
         if numeric || (is_matrix(a) || is_matrix(b)) && a.ty != Ty::NONE && b.ty != Ty::NONE {
             return self.binary(op, a, b);
@@ -34,7 +32,6 @@ impl Builder<'_> {
     fn equal(&mut self, a: &Val, b: &Val) -> Checked<Val> {
         for (optional, other) in [(a, b), (b, a)] {
             if let Some((flag, inner)) = optional.optional() {
-                let flag = Val::new(Ty::Bool(None), &[flag], self.span);
                 if other.ty == Ty::NONE {
                     return self.unary(UnaryOp::Not, &flag);
                 }

@@ -106,7 +106,7 @@ impl Builder<'_> {
                 let (flag, leaves) = match (own.when_present(*absent), val.optional()) {
                     (None, _) => (self.bool(false).id(), self.placeholders(inner)),
                     (Some(_), Some((flag, present))) if own.absence() == Some(*absent) => {
-                        (flag, self.coerce(&present, inner))
+                        (flag.id(), self.coerce(&present, inner))
                     }
                     (Some(_), _) => (self.bool(true).id(), self.coerce(val, inner)),
                 };

@@ -50,7 +50,6 @@ impl Builder<'_> {
 
     fn text_of(&mut self, val: &Val, nested: bool) -> Checked<Val> {
         if let Some((flag, inner)) = val.optional() {
-            let flag = Val::new(Ty::Bool(None), &[flag], self.span);
             return self.choose(&flag, |b, present| {
                 if present { b.text_of(&inner, nested) } else { Ok(b.string("none")) }
             });

@@ -73,9 +73,15 @@ impl Val {
     }
 
     /// The presence flag and the value inside an optional.
-    pub fn optional(&self) -> Option<(Id, Val)> {
+    pub fn optional(&self) -> Option<(Val, Val)> {
         let Ty::Optional(_, inner) = &self.ty else { return None };
-        Some((self.ids[0], Val::new(Ty::clone(inner), &self.ids[1..], self.span).written_as(self)))
+        let flag = Val::new(Ty::Bool(None), &self.ids[..1], self.span);
+        Some((flag, Val::new(Ty::clone(inner), &self.ids[1..], self.span).written_as(self)))
+    }
+
+    /// The value inside an optional, unchecked; any other value as it is.
+    pub fn assumed_present(&self) -> Val {
+        self.optional().map_or_else(|| self.clone(), |(_, inner)| inner)
     }
 
     pub fn mat(&self) -> Option<Mat> {
