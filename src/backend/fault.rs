@@ -1,5 +1,6 @@
 //! What can go wrong in matrix work.
 
+use super::gpu::DeviceError;
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::value::OutOfMemory;
 
@@ -7,6 +8,8 @@ use crate::value::OutOfMemory;
 pub enum Fault {
     #[error(transparent)]
     Memory(#[from] OutOfMemory),
+    #[error(transparent)]
+    Device(#[from] DeviceError),
     #[error("interrupted")]
     Interrupted,
     #[error("`{routine}` of this {}×{} matrix would take about {seconds:.1} s, which passes the time limit", .shape[0], .shape[1])]
@@ -69,9 +72,10 @@ impl From<Fault> for Diagnostic {
         let error = |code| Diagnostic::error(code, fault.to_string());
         match &fault {
             Fault::Memory(_) => error(Code::Memory),
+            Fault::Device(cause) => cause.clone().into(),
             Fault::Interrupted => error(Code::Interrupted),
             Fault::TooSlow { .. } => error(Code::TimeLimit),
- Fault::JoinTooLong => error(Code::Overflow),
+            Fault::JoinTooLong => error(Code::Overflow),
             Fault::Malformed(_) => error(Code::IrInvalid),
             Fault::Index { index: ..0, .. } | Fault::Slice { start: ..0, .. } => error(
                 Code::OutOfRange,

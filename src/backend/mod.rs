@@ -1,11 +1,17 @@
 //! Where matrix work runs.
 
+#![allow(dead_code, unused_imports)]
+
+pub mod choice;
 pub mod cpu;
 mod fault;
+pub mod gpu;
 mod progress;
+mod traffic;
 
 pub use fault::Fault;
 pub use progress::{Progress, Task};
+pub use traffic::Traffic;
 
 use crate::files::Files;
 use crate::ir::{Kernel, Routine};

@@ -67,6 +67,7 @@ codes! {
     File "E0506" "A file that cannot be opened or written";
     FileContent "E0507" "A file whose content is malformed or ambiguous";
     Host "E0508" "An embedder's function that failed";
+    Device "E0509" "A device that is missing, or cannot do what was asked";
 
     NoDerivative "E0601" "An operation that has no derivative";
     GradInput "E0602" "A function or argument that cannot be differentiated";

@@ -6,7 +6,7 @@ use crate::backend::Fault;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::ir::{Kernel, Node, NodeOp, Output};
 use crate::ops::BinaryOp;
-use crate::value::{DType, Matrix, Memory, Range, Scalar, Value};
+use crate::value::{DType, Matrix, Memory, Scalar, Value};
 use smallvec::SmallVec;
 
 /// A buffer with fewer entries is cheaper to copy whole than to protect from being copied.
@@ -54,7 +54,7 @@ impl Machine<'_, '_> {
     /// Both must have one float type.
     pub fn add(&mut self, a: Matrix, b: Matrix) -> Outcome<Matrix> {
         let is_zeros = |matrix: &Matrix| {
-            matrix.get(0, 0) == Some(Scalar::Float(0.0)) && stored_part(matrix).numel() == 1
+            matrix.get(0, 0) == Some(Scalar::Float(0.0)) && matrix.stored_part().numel() == 1
         };
         if a.shape() != b.shape() {
             malformed("the matrices to add differ in shape")
@@ -93,8 +93,8 @@ impl Machine<'_, '_> {
         if matrix.rows().min(matrix.cols()) == 1 && matrix.shape() == [cols, rows] {
             return Ok(matrix.transposed());
         }
-        if matrix.is_broadcast() && stored_part(&matrix).numel() == 1 {
-            return self.broadcast(stored_part(&matrix), shape, [true; 2]);
+        if matrix.is_broadcast() && matrix.stored_part().numel() == 1 {
+            return self.broadcast(matrix.stored_part(), shape, [true; 2]);
         }
         let matrix = if matrix.is_contiguous() { matrix } else { self.materialize(matrix)? };
         matrix.reshaped(rows, cols).or_else(|_| malformed("a stored matrix is not contiguous"))
@@ -151,7 +151,7 @@ impl Machine<'_, '_> {
             _ => None,
         });
         let views: SmallVec<[&mut Matrix; 4]> = views.take(others).collect();
-        let entries: usize = views.iter().map(|view| stored_part(view).numel()).sum();
+        let entries: usize = views.iter().map(|view| view.stored_part().numel()).sum();
         let detach = views.len() == others && entries <= base.numel() / 2;
         for view in views.into_iter().filter(|_| detach) {
             compact(view, &memory)?;
@@ -165,7 +165,7 @@ impl Machine<'_, '_> {
     pub fn for_storage(&self, mut value: Value) -> Outcome<Value> {
         if let Value::Matrix(view) = &mut value
             && view.buffer_len() >= FEW_ENTRIES
-            && stored_part(view).numel() <= view.buffer_len() / 4
+            && view.stored_part().numel() <= view.buffer_len() / 4
         {
             compact(view, &self.host.context.memory)?;
         }
@@ -173,18 +173,9 @@ impl Machine<'_, '_> {
     }
 }
 
-/// The view without the repeats that broadcasting added.
-fn stored_part(view: &Matrix) -> Matrix {
-    let [rows, cols] = [0, 1].map(|axis| {
-        let size = view.shape()[axis];
-        Range::new(0, if view.strides()[axis] == 0 { size.min(1) } else { size })
-    });
-    view.clone().slice(rows, cols)
-}
-
 /// Gives a view a buffer of its own.
 fn compact(view: &mut Matrix, memory: &Memory) -> Result<(), Fault> {
-    if let Some(copy) = stored_part(view).copy(memory)?.broadcast(view.rows(), view.cols()) {
+    if let Some(copy) = view.stored_part().copy(memory)?.broadcast(view.rows(), view.cols()) {
         *view = copy;
     }
     Ok(())

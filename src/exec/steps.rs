@@ -199,7 +199,7 @@ impl Window<'_> {
 
             Step::GetFloat([to, matrix, row, col]) => {
                 let (matrix, offset) = self.entry(matrix, [row, col])?;
-                let entry = *matrix.buffer::<f64>().get(offset)?;
+                let entry = *matrix.host_buffer::<f64>()?.get(offset)?;
                 self.write(to, Scalar::Float(entry))
             }
             Step::SetFloat([matrix, row, col, entry]) => {

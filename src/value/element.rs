@@ -84,7 +84,15 @@ impl Scalar {
 
 /// A matrix entry. Conversion to an integer truncates and saturates, and NaN gives 0.
 pub(crate) trait Element:
-    Copy + Default + PartialOrd + Send + Sync + fmt::Debug + bytemuck::Zeroable + 'static
+    Copy
+    + Default
+    + PartialOrd
+    + Send
+    + Sync
+    + fmt::Debug
+    + bytemuck::Zeroable
+    + bytemuck::NoUninit
+    + 'static
 {
     const DTYPE: DType;
 
@@ -144,6 +152,7 @@ macro_rules! element {
                 match data {
                     Data::$variant(entries) => entries.as_slice(),
                     Data::Lent(lent) => lent.entries(),
+                    Data::Remote(remote) => remote.entries(),
                     _ => None,
                 }
             }

@@ -1,4 +1,4 @@
-//! A host matrix: a strided view of a shared `ndarray` buffer.
+//! A matrix: a strided view of a shared buffer, which on the host is `ndarray`'s.
 
 use super::memory::Buffer;
 use super::{DType, Element, Memory, OutOfMemory, Scalar, with_element};
@@ -107,6 +107,27 @@ impl Matrix {
         self.buffer.len()
     }
 
+    /// How many entries of the buffer lie from the view's first to its last.
+    pub fn span(&self) -> usize {
+        let reach = |axis: usize| (self.shape[axis] - 1) * self.strides[axis];
+        if self.numel() == 0 { 0 } else { reach(0) + reach(1) + 1 }
+    }
+
+    /// The view without the repeats that broadcasting added.
+    pub fn stored_part(&self) -> Matrix {
+        let [rows, cols] = [0, 1].map(|axis| {
+            let size = self.shape[axis];
+            Range::new(0, if self.strides[axis] == 0 { size.min(1) } else { size })
+        });
+        self.clone().slice(rows, cols)
+    }
+
+    /// This buffer from its start, with the shape and strides of a view that spans no more.
+    pub fn laid_out_like(self, view: &Matrix) -> Self {
+        assert!(view.span() <= self.buffer_len());
+        self.with_layout(0, view.shape, view.strides)
+    }
+
     /// Whether the entries may be changed in place.
     pub fn is_writable(&self) -> bool {
         self.holders() == 1 && !self.is_broadcast()
@@ -167,13 +188,23 @@ impl Matrix {
     /// The whole buffer. `T` must be the element type, here and in every typed accessor.
     #[inline]
     pub fn buffer<T: Element>(&self) -> &[T] {
-        T::entries(&self.buffer.data).expect("the verifier matches element types")
+        self.host_buffer().expect("the verifier matches element types, and the dispatcher fetches")
+    }
+
+    /// Like `buffer`, and `None` when the entries are only on a device.
+    #[inline]
+    pub fn host_buffer<T: Element>(&self) -> Option<&[T]> {
+        T::entries(&self.buffer.data)
     }
 
     /// The whole buffer, when this is its only holder.
     #[inline]
     pub fn buffer_mut<T: Element>(&mut self) -> Option<&mut [T]> {
-        T::entries_mut(&mut Arc::get_mut(&mut self.buffer)?.data)
+        let buffer = Arc::get_mut(&mut self.buffer)?;
+        if buffer.device.get().is_some() {
+            buffer.leave_device();
+        }
+        T::entries_mut(&mut buffer.data)
     }
 
     #[inline]
@@ -185,7 +216,7 @@ impl Matrix {
     #[inline]
     pub fn get(&self, row: usize, col: usize) -> Option<Scalar> {
         let position = self.position(row, col)?;
-        Some(with_element!(self.dtype, T => self.buffer::<T>()[position].to_scalar()))
+        Some(with_element!(self.dtype, T => self.host_buffer::<T>()?[position].to_scalar()))
     }
 
     /// Converts and stores one entry. `None` when it is out of range or the matrix is not writable.

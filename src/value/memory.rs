@@ -1,11 +1,12 @@
 //! The buffers behind matrices: counted against a limit, and reused when freed.
 
 use super::lent::Lent;
+use super::remote::{DeviceCopy, Remote};
 use super::{DType, Element, Matrix, system, with_element};
 use ndarray::Array1;
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 /// Smaller buffers are left to the system allocator, which reuses them well.
 const POOLED_BYTES: usize = 1 << 17;
@@ -20,6 +21,7 @@ pub enum Data {
     F32(Array1<f32>),
     F64(Array1<f64>),
     Lent(Lent),
+    Remote(Box<Remote>),
 }
 
 impl Data {
@@ -32,6 +34,7 @@ impl Data {
             Data::F32(entries) => (DType::F32, entries.len()),
             Data::F64(entries) => (DType::F64, entries.len()),
             Data::Lent(lent) => lent.layout(),
+            Data::Remote(remote) => (remote.dtype, remote.len),
         }
     }
 
@@ -44,13 +47,14 @@ impl Data {
 #[derive(Debug)]
 pub(super) struct Buffer {
     pub data: Data,
+    pub device: OnceLock<DeviceCopy>,
     /// Constants belong to a program, not to any one run's memory.
     owner: Option<Memory>,
 }
 
 impl Buffer {
     pub fn unowned(data: Data) -> Self {
-        Self { data, owner: None }
+        Self { data, device: OnceLock::new(), owner: None }
     }
 
     pub fn len(&self) -> usize {
@@ -63,7 +67,7 @@ impl Buffer {
 
     /// What is lent stays the lender's to count.
     pub fn count_in(&mut self, memory: &Memory) -> Result<(), OutOfMemory> {
-        if self.owner.is_none() && !matches!(self.data, Data::Lent(_)) {
+        if self.owner.is_none() && !matches!(self.data, Data::Lent(_) | Data::Remote(_)) {
             memory.check(self.data.bytes() as u128, || "this array".into())?;
             memory.0.live.fetch_add(self.data.bytes(), Relaxed);
             self.owner = Some(memory.clone());
@@ -73,6 +77,7 @@ impl Buffer {
 
     /// Gives the entries away, and stops counting them.
     pub fn take<T: Element>(&mut self) -> Option<Array1<T>> {
+        self.leave_device();
         let entries = std::mem::replace(T::owned(&mut self.data)?, Array1::from_vec(Vec::new()));
         if let Some(Memory(ledger)) = self.owner.take() {
             ledger.live.fetch_sub(entries.len() * size_of::<T>(), Relaxed);
@@ -213,7 +218,8 @@ impl Memory {
             self.0.peak.fetch_max(live, Relaxed);
         }
         self.0.requested.fetch_add(bytes, Relaxed);
-        Ok(Matrix::over(Buffer { data, owner: Some(self.clone()) }, dtype, rows, cols))
+        let buffer = Buffer { data, device: OnceLock::new(), owner: Some(self.clone()) };
+        Ok(Matrix::over(buffer, dtype, rows, cols))
     }
 
     /// A contiguous matrix whose entries, row by row, are written by `fill`.

@@ -9,6 +9,7 @@ mod lent;
 mod matrix;
 mod memory;
 mod print;
+mod remote;
 mod system;
 mod threads;
 

@@ -4,8 +4,8 @@ use crate::cases::read_cases;
 use crate::support::{Folder, repository};
 use std::collections::BTreeMap;
 
-/// No script causes these two: the first is in `command.rs`, and the second beside the session.
-const ELSEWHERE: [&str; 4] = ["E0508", "E0804", "E0805", "E0901"];
+/// No script alone causes these. They are tested with the command, the API and the devices.
+const ELSEWHERE: [&str; 5] = ["E0508", "E0509", "E0804", "E0805", "E0901"];
 
 #[test]
 fn every_code_has_a_snapshot() {

@@ -1,0 +1,135 @@
+//! Entries in a device's memory.
+//!
+//! A buffer may have its entries on the host, on a device, or in both places. Reading adds a copy
+//! where one is missing, and all holders share it; writing drops the other copy.
+
+use super::memory::{Buffer, Data};
+use super::{DType, Element, Matrix, Memory, OutOfMemory, with_element};
+use std::any::Any;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+/// A backend's handle on a whole buffer's entries.
+pub type DeviceCopy = Arc<dyn Any + Send + Sync>;
+
+/// What the host knows of a buffer that was last written on a device.
+#[derive(Debug)]
+pub struct Remote {
+    pub dtype: DType,
+    pub len: usize,
+    fetched: OnceLock<Buffer>,
+    peeks: AtomicUsize,
+}
+
+impl Remote {
+    pub(super) fn data(dtype: DType, len: usize) -> Data {
+        Data::Remote(Box::new(Self { dtype, len, fetched: OnceLock::new(), peeks: 0.into() }))
+    }
+
+    #[cold]
+    pub(super) fn entries<T: Element>(&self) -> Option<&[T]> {
+        T::entries(&self.fetched.get()?.data)
+    }
+}
+
+impl Buffer {
+    /// Before the host writes.
+    #[cold]
+    pub(super) fn leave_device(&mut self) {
+        match &mut self.data {
+            Data::Remote(remote) => {
+                if let Some(fetched) = remote.fetched.take() {
+                    *self = fetched;
+                }
+            }
+            _ => self.device = OnceLock::new(),
+        }
+    }
+}
+
+impl Matrix {
+    /// A contiguous matrix with one holder, and no entries on the host.
+    pub fn remote(copy: DeviceCopy, dtype: DType, rows: usize, cols: usize) -> Self {
+        let mut buffer = Buffer::unowned(Remote::data(dtype, rows * cols));
+        buffer.device = copy.into();
+        Self::over(buffer, dtype, rows, cols)
+    }
+
+    /// Whether the host may read the entries. If not, `get` gives `None` and the typed accessors panic.
+    #[inline]
+    pub fn is_on_host(&self) -> bool {
+        !matches!(&self.buffer.data, Data::Remote(remote) if remote.fetched.get().is_none())
+    }
+
+    #[inline]
+    pub fn device_copy(&self) -> Option<&DeviceCopy> {
+        self.buffer.device.get()
+    }
+
+    /// Keeps a copy of the whole buffer, unless it has one.
+    pub fn keep_device_copy(&self, copy: DeviceCopy) {
+        self.buffer.device.get_or_init(|| copy);
+    }
+
+    /// Before a device writes: drops the host's entries. `None` unless this is the only holder of
+    /// a buffer that has a device copy.
+    pub fn leave_host(&mut self) -> Option<DeviceCopy> {
+        let (copy, dtype, len) = (self.device_copy()?.clone(), self.dtype(), self.buffer_len());
+        let buffer = Arc::get_mut(&mut self.buffer)?;
+        *buffer = Buffer::unowned(Remote::data(dtype, len));
+        buffer.device = copy.clone().into();
+        Some(copy)
+    }
+
+    /// Gives the host the whole buffer, unless it has it. `download` fills a matrix of one row.
+    pub fn fetch_with<E: From<OutOfMemory>>(
+        &self,
+        memory: &Memory,
+        download: impl FnOnce(&mut Matrix) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let Data::Remote(remote) = &self.buffer.data else { return Ok(()) };
+        if remote.fetched.get().is_none() {
+            memory.check_matrix(remote.dtype, self.rows(), self.cols())?;
+            let mut entries = memory.matrix(remote.dtype, 1, remote.len)?;
+            download(&mut entries)?;
+            let buffer = Arc::into_inner(entries.buffer).expect("a new matrix has one holder");
+            remote.fetched.get_or_init(|| buffer);
+        }
+        Ok(())
+    }
+
+    /// Counts a small read of a buffer that the host lacks, and gives how many there have been.
+    pub fn count_peek(&self) -> usize {
+        let Data::Remote(remote) = &self.buffer.data else { return 0 };
+        remote.peeks.fetch_add(1, Relaxed) + 1
+    }
+
+    /// The whole buffer as the host has it.
+    pub fn bytes(&self) -> &[u8] {
+        with_element!(self.dtype(), T => bytemuck::cast_slice(self.buffer::<T>()))
+    }
+
+    /// Has `write` overwrite the whole buffer of a new matrix.
+    pub fn write_bytes<E>(
+        &mut self,
+        write: impl FnOnce(&mut [u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        fn entries<T: Element>(matrix: &mut Matrix) -> &mut [T] {
+            matrix.buffer_mut().expect("a new matrix has one holder")
+        }
+        match self.dtype() {
+            // A byte that is neither 0 nor 1 must never be seen as a `bool`.
+            DType::Bool => {
+                let mut bytes = vec![0; self.buffer_len()];
+                write(&mut bytes)?;
+                entries(self).iter_mut().zip(bytes).for_each(|(entry, byte)| *entry = byte != 0);
+                Ok(())
+            }
+            DType::U8 => write(entries(self)),
+            DType::I32 => write(bytemuck::cast_slice_mut(entries::<i32>(self))),
+            DType::I64 => write(bytemuck::cast_slice_mut(entries::<i64>(self))),
+            DType::F32 => write(bytemuck::cast_slice_mut(entries::<f32>(self))),
+            DType::F64 => write(bytemuck::cast_slice_mut(entries::<f64>(self))),
+        }
+    }
+}
