@@ -88,10 +88,12 @@ impl Program {
         let script = Script { name, text, path: None, arguments, interactive: false };
         let mut lowered = run.check(&mut session, script, interface)?;
         let interrupt = &session.context.interrupt;
-        let plan = optimize::run_until(&mut lowered.program, true, || interrupt.check())
-            .map(|()| Plan::new(&lowered.program))
-            .and_then(|plan| interrupt.check().map(|()| plan))
-            .map_err(|fault| run.fail(vec![fault.into()], &session.sources))?;
+        let plan = optimize::run_until(&mut lowered.program, true, optimize::Target::Cpu, || {
+            interrupt.check()
+        })
+        .map(|()| Plan::new(&lowered.program))
+        .and_then(|plan| interrupt.check().map(|()| plan))
+        .map_err(|fault| run.fail(vec![fault.into()], &session.sources))?;
         Ok(Self {
             plan,
             backend: Cpu::new(session.threads.clone()),

@@ -91,11 +91,7 @@ pub fn reduce(b: &mut Builder, op: AggregateOp, val: &Val, axis: Axis) -> Checke
 
 /// The maximum of each lane of a float matrix, which is `-inf` for an empty one.
 pub fn largest(b: &mut Builder, matrix: &Mat, axis: Axis) -> Val {
-    let ty = match axis {
-        Axis::Whole => Ty::scalar(matrix.dtype),
-        Axis::EachColumn => Ty::matrix(matrix.dtype, [1.into(), matrix.cols.clone()]),
-        Axis::EachRow => Ty::matrix(matrix.dtype, [matrix.rows.clone(), 1.into()]),
-    };
+    let ty = matrix.reduced_type(matrix.dtype, axis);
     b.emit(Op::Aggregate(AggregateOp::Max, axis), &matrix.ids, ty)
 }
 

@@ -10,9 +10,19 @@ impl Mat {
     /// How many entries go into each result of an aggregate.
     pub fn reduced_count(&self, axis: Axis) -> Size {
         match axis {
-            Axis::Whole => self.numel(),
+            Axis::Whole | Axis::Both => self.numel(),
             Axis::EachColumn => self.rows.clone(),
             Axis::EachRow => self.cols.clone(),
+        }
+    }
+
+    /// The type of an aggregate whose results are of `dtype`.
+    pub fn reduced_type(&self, dtype: DType, axis: Axis) -> Ty {
+        match axis {
+            Axis::Whole => Ty::scalar(dtype),
+            Axis::EachColumn => Ty::matrix(dtype, [1.into(), self.cols.clone()]),
+            Axis::EachRow => Ty::matrix(dtype, [self.rows.clone(), 1.into()]),
+            Axis::Both => Ty::matrix(dtype, [1.into(), 1.into()]),
         }
     }
 }
@@ -45,11 +55,7 @@ impl Builder<'_> {
         };
         let dtype =
             op.result(matrix.dtype).expect("the operand was converted to suit the aggregate");
-        let ty = match axis {
-            Axis::Whole => Ty::scalar(dtype),
-            Axis::EachColumn => Ty::matrix(dtype, [1.into(), matrix.cols.clone()]),
-            Axis::EachRow => Ty::matrix(dtype, [matrix.rows.clone(), 1.into()]),
-        };
+        let ty = matrix.reduced_type(dtype, axis);
         Ok(self.emit(Op::Aggregate(op, axis), &matrix.ids, ty))
     }
 

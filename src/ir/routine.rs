@@ -61,6 +61,11 @@ macro_rules! routines {
 routines! {
     /// Integers wrap.
     MatMul "matmul" "T T -> T" Pure;
+    /// A product without the terms whose left factor is 0, be the other NaN or infinite. It differs
+    /// from `MatMul` only where that gives NaN.
+    MatMulZeroLeft "matmul_zero_left" "F F -> F" Pure;
+    /// Likewise, without the terms whose right factor is 0.
+    MatMulZeroRight "matmul_zero_right" "F F -> F" Pure;
 
     /// `rows, cols, entries row by row…`
     Literal "literal" "i i s* -> T" Pure;
@@ -158,6 +163,10 @@ routines! {
 }
 
 impl Routine {
+    pub fn is_product(self) -> bool {
+        matches!(self, Self::MatMul | Self::MatMulZeroLeft | Self::MatMulZeroRight)
+    }
+
     /// Whether it changes its first operand in place when nothing else holds that.
     pub fn writes_first_operand(self) -> bool {
         use Routine::*;

@@ -137,5 +137,14 @@ named_enum! {
         EachColumn "columns",
         /// `axis=1`: gives n×1.
         EachRow "rows",
+        /// As `Whole`, but gives 1×1, which can stay on a device. Only the optimiser makes it.
+        Both "both",
+    }
+}
+
+impl Axis {
+    /// Whether all entries go into one result.
+    pub fn is_whole(self) -> bool {
+        matches!(self, Axis::Whole | Axis::Both)
     }
 }

@@ -39,12 +39,23 @@ const OPTIMISED: &[Pass] = &[
 
 const PLAIN: &[Pass] = &[("wrap", kernel::wrap_each)];
 
+/// What the program will run on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    Cpu,
+    /// The host waits for each number that it reads from there.
+    Device {
+        has_f64: bool,
+    },
+}
+
 /// Puts every elementwise instruction, aggregate and update on matrices into a kernel. Unless
 /// `enabled`, each has its own and nothing else changes. The program must verify.
 /// `go_on` is asked after each pass.
 pub fn run_until<E>(
     program: &mut Program,
     enabled: bool,
+    _target: Target,
     go_on: impl Fn() -> Result<(), E>,
 ) -> Result<(), E> {
     for (name, pass) in if enabled { OPTIMISED } else { PLAIN } {
@@ -56,8 +67,8 @@ pub fn run_until<E>(
 }
 
 #[cfg(any(test, feature = "cli"))]
-pub fn run(program: &mut Program, enabled: bool) {
-    let Ok(()) = run_until(program, enabled, || Ok::<_, std::convert::Infallible>(()));
+pub fn run(program: &mut Program, enabled: bool, target: Target) {
+    let Ok(()) = run_until(program, enabled, target, || Ok::<_, std::convert::Infallible>(()));
 }
 
 /// Verifies with the sizes hidden: once a call is inlined, the constant ones may clash in code that

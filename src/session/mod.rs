@@ -163,7 +163,7 @@ impl Session {
     /// The plan that `run` would follow, for people.
     #[cfg(feature = "cli")]
     pub fn explain(&self, mut lowered: Lowered) -> String {
-        optimize::run(&mut lowered.program, self.optimize);
+        optimize::run(&mut lowered.program, self.optimize, optimize::Target::Cpu);
         optimize::explain(&lowered.program, &self.sources)
     }
 
@@ -171,8 +171,10 @@ impl Session {
     /// it succeeds.
     pub fn run(&mut self, lowered: Lowered, streams: Streams) -> Result<(), Stop> {
         let Lowered { mut program, reads, writes, modules, .. } = lowered;
-        optimize::run_until(&mut program, self.optimize, || self.context.interrupt.check())
-            .map_err(|fault| Stop::Error(fault.into()))?;
+        optimize::run_until(&mut program, self.optimize, optimize::Target::Cpu, || {
+            self.context.interrupt.check()
+        })
+        .map_err(|fault| Stop::Error(fault.into()))?;
         let plan = Plan::new(&program);
         drop(program);
         let args =

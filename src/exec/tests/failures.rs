@@ -72,7 +72,7 @@ fn the_chain_of_calls_is_the_same_when_they_are_inlined() {
     let error = bench.run(vec![0.into()]).unwrap_err();
     assert_eq!((error.code, bench.line(&error)), (Code::DivideByZero, 17));
     assert_eq!(error.notes, ["in `inner`, called at t:13:19\nin `outer`, called at t:9:11"]);
-    crate::optimize::run(&mut bench.program, true);
+    crate::optimize::run(&mut bench.program, true, crate::optimize::Target::Cpu);
     assert_eq!(bench.program.functions.len(), 1);
     assert_eq!(bench.run(vec![0.into()]).unwrap_err(), error);
 }

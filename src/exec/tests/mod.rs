@@ -35,7 +35,7 @@ impl Bench {
         let text = format!("mxir 1\nfn @main({params}) {{\n{CONSTANTS}\n{body}\n}}");
         let mut program = text::parse(sources.add("t", &text), &text).unwrap();
         assert_eq!(verify(&program), Ok(()));
-        crate::optimize::run(&mut program, false);
+        crate::optimize::run(&mut program, false, crate::optimize::Target::Cpu);
         let context = Context { files: crate::files::Files::Anywhere, ..Context::default() };
         Self { program, sources, context, ..Self::default() }
     }

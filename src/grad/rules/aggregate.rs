@@ -40,7 +40,7 @@ pub fn adjoint<'e>(op: AggregateOp, axis: Axis, step: &Step<'_, 'e>) -> Option<V
 
 fn lane_length(x: Val<'_>, axis: Axis) -> Val<'_> {
     match axis {
-        Axis::Whole => x.rows() * x.cols(),
+        Axis::Whole | Axis::Both => x.rows() * x.cols(),
         Axis::EachColumn => x.rows(),
         Axis::EachRow => x.cols(),
     }
@@ -49,7 +49,9 @@ fn lane_length(x: Val<'_>, axis: Axis) -> Val<'_> {
 /// For each entry, the product of the others in its lane. Dividing would fail at a zero.
 pub fn product_of_others(x: Val<'_>, axis: Axis) -> Val<'_> {
     match axis {
-        Axis::Whole => product_of_others(x.column(), Axis::EachColumn).reshape(x.shape()),
+        Axis::Whole | Axis::Both => {
+            product_of_others(x.column(), Axis::EachColumn).reshape(x.shape())
+        }
         Axis::EachRow => product_of_others(x.t(), Axis::EachColumn).t(),
         Axis::EachColumn => {
             let below = product_above(x.routine(Routine::Flip, &[&0]));

@@ -116,7 +116,9 @@ fn routine<'e>(routine: Routine, step: &Step<'_, 'e>, g: Val<'e>) -> Option<Vec<
     let Step { args, results, .. } = *step;
     let (x, y, total) = (args[0], results[0], || step.take_total());
     Some(match routine {
-        MatMul => vec![systems::adjoint_dot(g, args[1].t()), systems::dot_adjoint(x.t(), g)],
+        MatMul | MatMulZeroLeft | MatMulZeroRight => {
+            vec![systems::adjoint_dot(g, args[1].t()), systems::dot_adjoint(x.t(), g)]
+        }
 
         Literal => {
             let (entries, zero) = (g.column(), x.emitter.of(0));

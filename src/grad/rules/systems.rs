@@ -7,19 +7,12 @@ use crate::ops::{AggregateOp, Axis, BinaryOp, UnaryOp};
 
 /// `g @ x`, for an adjoint `g`.
 pub fn adjoint_dot<'e>(g: Val<'e>, x: Val<'e>) -> Val<'e> {
-    masked(g, x, Val::dot)
+    g.routine(Routine::MatMulZeroLeft, &[&x])
 }
 
 /// `x @ g`, for an adjoint `g`.
 pub fn dot_adjoint<'e>(x: Val<'e>, g: Val<'e>) -> Val<'e> {
-    masked(g, x, |g, x| x.dot(g))
-}
-
-fn masked<'e>(g: Val<'e>, x: Val<'e>, multiply: fn(Val<'e>, Val<'e>) -> Val<'e>) -> Val<'e> {
-    let product = multiply(g, x);
-    repaired(product, || {
-        multiply(nonzero(g), wild(x)).is_zero().select(multiply(g, x.finite_or(0.0)), product)
-    })
+    x.routine(Routine::MatMulZeroRight, &[&g])
 }
 
 /// Costs only a scan of `plain` unless that holds a NaN.

@@ -70,7 +70,7 @@ pub fn opcodes() -> Vec<Op> {
     ops.extend(BinaryOp::ALL.iter().copied().map(Binary));
     ops.extend(UnaryOp::ALL.iter().copied().map(Unary));
     for &op in AggregateOp::ALL {
-        ops.extend(Axis::ALL.iter().map(|&axis| Aggregate(op, axis)));
+        ops.extend([Axis::Whole, Axis::EachColumn, Axis::EachRow].map(|axis| Aggregate(op, axis)));
     }
     ops.extend(UpdateOp::ALL.iter().copied().map(Update));
     ops.extend(both.map(|by_row| Reshape { by_row }));

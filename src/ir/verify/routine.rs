@@ -18,7 +18,7 @@ impl Operands<'_> {
             Routine::CumSum | Routine::CumProd if shared < Some(DType::I64) => {
                 Err(undefined_on(args[0].ty))
             }
-            Routine::MatMul => {
+            _ if routine.is_product() => {
                 args[1].has_shape([args[0].shape[1], None])?;
                 results[0].has_shape([args[0].shape[0], args[1].shape[1]])
             }

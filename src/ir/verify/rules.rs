@@ -304,6 +304,7 @@ pub fn aggregate(
     let dtype = op.result(dtype).ok_or_else(|| undefined_on(&Type::matrix(dtype)))?;
     match axis {
         Axis::Whole => result.is(&Type::scalar(dtype)),
+        Axis::Both => result.is_matrix_of(dtype, [Some(1), Some(1)]),
         Axis::EachColumn => result.is_matrix_of(dtype, [Some(1), cols]),
         Axis::EachRow => result.is_matrix_of(dtype, [rows, Some(1)]),
     }

@@ -88,7 +88,7 @@ impl Formulas {
             Output::Aggregate { node, op, axis } => {
                 operations += 1;
                 let axis = match axis {
-                    Axis::Whole => "",
+                    Axis::Whole | Axis::Both => "",
                     Axis::EachColumn => ", axis=0",
                     Axis::EachRow => ", axis=1",
                 };

@@ -25,7 +25,7 @@ impl Simplifier<'_> {
 
     /// The sizes of an instruction's result, when its operands give them.
     pub(super) fn traced_shape(&mut self, instruction: &Instruction) -> Option<[Id; 2]> {
-        use Routine::{AddAt, AddBlock, Literal, MatMul, PutAt, PutBlock};
+        use Routine::{AddAt, AddBlock, Literal, PutAt, PutBlock};
         let Instruction { op, args, site, .. } = instruction;
         let first = args.first().and_then(|&arg| self.shape(arg));
         let mut size = |size: usize| self.new_constant(Scalar::Int(size as i64), site);
@@ -33,13 +33,14 @@ impl Simplifier<'_> {
             Op::Matrix(matrix) => matrix.shape().map(size),
             Op::Aggregate(_, Axis::EachRow) => [first?[0], size(1)],
             Op::Aggregate(_, Axis::EachColumn) => [size(1), first?[1]],
+            Op::Aggregate(_, Axis::Both) => [size(1), size(1)],
             Op::Unary(_) | Op::Binary(_) | Op::Select | Op::Cast => {
                 args.iter().find_map(|&arg| self.shape(arg))?
             }
             Op::Update(_) | Op::Set | Op::Routine(PutBlock | AddBlock | PutAt | AddAt) => first?,
             Op::Fill | Op::Reshape { .. } | Op::Broadcast { .. } => [args[1], args[2]],
             Op::Transpose => [first?[1], first?[0]],
-            Op::Routine(MatMul) => [first?[0], self.shape(args[1])?[1]],
+            Op::Routine(routine) if routine.is_product() => [first?[0], self.shape(args[1])?[1]],
             Op::Routine(Literal) => [args[0], args[1]],
             _ => return None,
         })

@@ -1,6 +1,6 @@
 use super::{check, in_main, optimised, outline, read};
 use crate::ir::Op;
-use crate::optimize::run;
+use crate::optimize::{Target, run};
 
 #[test]
 fn without_optimisation_each_instruction_is_a_kernel() {
@@ -11,7 +11,7 @@ fn without_optimisation_each_instruction_is_a_kernel() {
         %t: float = binary.add %s, %s
         %q: M = update.add %p, %t, %zero, %i, %one, %zero, %n, %one",
     ));
-    run(&mut program, false);
+    run(&mut program, false, Target::Cpu);
     assert_eq!(outline(&program), "[store] [store] [sum] add [update]");
 }
 

@@ -21,7 +21,7 @@ fn read(text: &str) -> Program {
 
 fn optimised(text: &str) -> Program {
     let mut program = read(text);
-    super::run(&mut program, true);
+    super::run(&mut program, true, super::Target::Cpu);
     program
 }
 

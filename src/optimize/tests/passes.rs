@@ -1,6 +1,6 @@
 use super::{check, in_main, optimised, outline, read, read_with_sources};
 use crate::ir::{Id, MAX_BLOCK_DEPTH, Renaming, Size, Type};
-use crate::optimize::{explain, run};
+use crate::optimize::{Target, explain, run};
 
 #[test]
 fn constants_fold_but_errors_and_float_identities_stay() {
@@ -176,7 +176,7 @@ fn the_plan_shows_formulas_and_what_runs_in_place() {
         return %s, %p
         }",
     );
-    run(&mut program, true);
+    run(&mut program, true, Target::Cpu);
     assert_eq!(
         explain(&program, &sources),
         "test:4-6: 3 operations fused into one pass over 3×4 f64, on the cpu

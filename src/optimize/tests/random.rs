@@ -4,7 +4,7 @@ use super::read_with_sources;
 use crate::backend::{Context, cpu::Cpu};
 use crate::diagnostic::Diagnostic;
 use crate::exec::{Host, Plan};
-use crate::optimize::run;
+use crate::optimize::{Target, run};
 use crate::value::{Element, Matrix, Threads, Value};
 use fastrand::Rng;
 
@@ -189,7 +189,7 @@ fn program(seed: u64) -> String {
 /// What was printed, and then the results' bits or the error.
 fn observe(text: &str, optimise: bool) -> (String, Result<Vec<u64>, Diagnostic>) {
     let (mut program, sources) = read_with_sources(text);
-    run(&mut program, optimise);
+    run(&mut program, optimise, Target::Cpu);
     let (threads, mut printed) = (Threads::default(), Vec::new());
     let mut host = Host {
         backend: &Cpu::new(threads.clone()),

@@ -6,7 +6,7 @@ use super::operands::{BAD_INPUT, Region, check};
 use super::pass::{self, Pass, Sink};
 use super::program::{Load, Program, Store};
 use super::raw::{Destination, Grid, Source};
-use super::results::{empty_results, over_nothing, scalar_result, vector_for};
+use super::results::{empty_results, over_nothing, scalar_result, vector_for, whole_result};
 use crate::backend::{Context, Fault, Values};
 use crate::ops::Axis;
 use crate::value::{Matrix, Range, Threads, Value};
@@ -93,8 +93,8 @@ impl<'a> Launch<'a> {
         }
         for (total, state) in program.totals.iter().zip(&partials) {
             if total.axis == Axis::Whole {
-                results[total.output] =
-                    Value::Scalar(scalar_result(total, Some(state), shape[0] * shape[1]));
+                let result = scalar_result(total, Some(state), shape[0] * shape[1]);
+                results[total.output] = whole_result(total, result, self.context)?;
             }
         }
         Ok(results)

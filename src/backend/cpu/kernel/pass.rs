@@ -100,7 +100,7 @@ impl Pass<'_> {
             self.layouts().for_each(|layout| layout.strides.reverse());
             for sink in &mut self.sinks {
                 sink.axis = match sink.axis {
-                    Axis::Whole => Axis::Whole,
+                    Axis::Whole | Axis::Both => Axis::Whole,
                     Axis::EachRow => Axis::EachColumn,
                     Axis::EachColumn => Axis::EachRow,
                 };

@@ -51,7 +51,9 @@ pub struct Store {
 pub struct Total {
     pub output: usize,
     pub dtype: DType,
+    /// Never `Both`, which is `Whole` with `as_matrix` set.
     pub axis: Axis,
+    pub as_matrix: bool,
     pub register: usize,
     pub reducer: &'static dyn Reducer,
     /// From the reducer's results to `dtype`.
@@ -242,7 +244,9 @@ impl Graph {
         let register = self.cast(value, if operand.is_float() { DType::F64 } else { DType::I64 });
         let narrow = Loop::cast(reducer.output(), dtype);
         let ordered = matches!(op, AggregateOp::ArgMin | AggregateOp::ArgMax);
-        Some(Total { output, dtype, axis, register, reducer, narrow, ordered })
+        let as_matrix = axis == Axis::Both;
+        let axis = if as_matrix { Axis::Whole } else { axis };
+        Some(Total { output, dtype, axis, as_matrix, register, reducer, narrow, ordered })
     }
 }
 

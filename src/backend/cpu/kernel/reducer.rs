@@ -77,7 +77,7 @@ impl<F: Fold> Reducer for Folding<F> {
 
     fn start(&self, fan: &Fan) -> States {
         let count = match fan.axis {
-            Axis::Whole => 1,
+            Axis::Whole | Axis::Both => 1,
             Axis::EachRow => fan.block.shape[0],
             Axis::EachColumn => fan.block.shape[1] * fan.layers,
         };
@@ -166,7 +166,7 @@ impl<F: Fold> WithSimd for Absorb<'_, F> {
                     *state = if col > 0 { F::merge(*state, later) } else { later };
                 }
             }
-            Axis::Whole => {
+            Axis::Whole | Axis::Both => {
                 let position = |index| (top + index / width) * fan.cols + left + index % width;
                 states[0] = F::merge(states[0], F::relocate(F::run(entries), position));
             }

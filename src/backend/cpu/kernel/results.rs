@@ -17,10 +17,24 @@ pub fn vector_for(
     context: &Context,
 ) -> Result<Option<Matrix>, Fault> {
     Ok(match total.axis {
-        Axis::Whole => None,
+        Axis::Whole | Axis::Both => None,
         Axis::EachRow => Some(context.memory.matrix(total.dtype, rows, 1)?),
         Axis::EachColumn => Some(context.memory.matrix(total.dtype, 1, cols)?),
     })
+}
+
+pub fn whole_result(total: &Total, result: Scalar, context: &Context) -> Result<Value, Fault> {
+    if !total.as_matrix {
+        return Ok(Value::Scalar(result));
+    }
+    Ok(filled(context.memory.matrix(total.dtype, 1, 1)?, result))
+}
+
+fn filled(mut matrix: Matrix, entry: Scalar) -> Value {
+    with_element!(matrix.dtype(), T => if let Some(entries) = matrix.as_slice_mut() {
+        entries.fill(T::from_scalar(entry));
+    });
+    matrix.into()
 }
 
 pub fn scalar_result(total: &Total, state: Option<&[u64]>, count: usize) -> Scalar {
@@ -44,13 +58,8 @@ pub fn over_nothing(
     for total in &program.totals {
         let result = scalar_result(total, None, 0);
         results[total.output] = match vector_for(total, shape, context)? {
-            None => Value::Scalar(result),
-            Some(mut vector) => {
-                with_element!(total.dtype, T => if let Some(entries) = vector.as_slice_mut() {
-                    entries.fill(T::from_scalar(result));
-                });
-                vector.into()
-            }
+            None => whole_result(total, result, context)?,
+            Some(vector) => filled(vector, result),
         };
     }
     Ok(results)

@@ -15,6 +15,7 @@ mod select;
 mod strided;
 #[cfg(test)]
 mod tests;
+mod zero_product;
 
 use crate::backend::{Context, Fault, Values};
 use crate::ir::Routine;
@@ -25,6 +26,7 @@ use operands::Operands;
 use random::Stream;
 use scan::Scan;
 use smallvec::smallvec;
+use zero_product::Side;
 
 pub fn run(
     routine: Routine,
@@ -39,6 +41,8 @@ pub fn run(
     let job = Job { threads, context };
     let result = match routine {
         MatMul => product::matmul(job, args.matrix(0)?, args.matrix(1)?),
+        MatMulZeroLeft => zero_product::run(job, args.matrix(0)?, args.matrix(1)?, Side::Left),
+        MatMulZeroRight => zero_product::run(job, args.matrix(0)?, args.matrix(1)?, Side::Right),
 
         Literal => make::literal(job, dtype, args.shape()?, args.after(2)),
         JoinRows => join::rows(job, dtype, args.take_all()?),

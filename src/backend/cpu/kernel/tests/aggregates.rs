@@ -40,7 +40,7 @@ fn plainly(op: AggregateOp, line: &[Scalar]) -> Scalar {
 
 fn lines(matrix: &Matrix, axis: Axis) -> Vec<Vec<Scalar>> {
     let (matrix, len) = match axis {
-        Axis::Whole => (matrix.clone(), matrix.numel()),
+        Axis::Whole | Axis::Both => (matrix.clone(), matrix.numel()),
         Axis::EachRow => (matrix.clone(), matrix.cols()),
         Axis::EachColumn => (matrix.clone().transposed(), matrix.rows()),
     };
@@ -80,7 +80,7 @@ fn every_aggregate_over_every_type_layout_and_axis() {
         let together = kernel(&[(dtype, Input(0))], &outputs);
         let [one, two] =
             [1, 2].map(|count| launch(&together, vec![matrix.clone().into()], count).unwrap());
-        let lines = [Axis::Whole, Axis::EachColumn, Axis::EachRow].map(|axis| lines(&matrix, axis));
+        let lines = Vec::from_iter(Axis::ALL.iter().map(|&axis| lines(&matrix, axis)));
 
         for (index, &(op, axis)) in cases.iter().enumerate() {
             let case = (op, axis, dtype, shape, matrix.strides());

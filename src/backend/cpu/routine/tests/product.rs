@@ -60,3 +60,30 @@ fn a_large_product_can_be_interrupted() {
     runner.context.interrupt.raise();
     assert_eq!(runner.message(MatMul, args![a, a]), "interrupted");
 }
+
+#[test]
+fn a_zero_on_one_side_wins() {
+    let (mut runner, mut rng) = (Runner::new(2), fastrand::Rng::with_seed(3));
+    let pool = [0.0, 0.0, 0.0, 0.0, -0.0, 1.0, -2.0, 3.0, 0.5, INF, -INF, NAN];
+    for case in 0..400 {
+        let [n, k, m] = [(); 3].map(|()| [0, 1, 2, 3, 5, 20][rng.usize(..6)]);
+        let dtype = [DType::F64, DType::F32][case % 2];
+        let [a, b] = [n * k, k * m]
+            .map(|len| Vec::from_iter((0..len).map(|_| pool[rng.usize(..pool.len())])));
+        let left = table(dtype, [n, k], |i, j| a[i * k + j]);
+        let right = table(dtype, [m, k], |j, i| b[i * m + j]).transposed();
+        for (side, routine) in
+            [Routine::MatMulZeroLeft, Routine::MatMulZeroRight].iter().enumerate()
+        {
+            let got = runner.one(*routine, args![left, right]);
+            let want = table(dtype, [n, m], |i, j| {
+                let terms = (0..k).map(|at| [a[i * k + at], b[at * m + j]]);
+                terms.filter(|term| term[side] != 0.0).map(|[x, y]| x * y).sum()
+            });
+            assert_eq!(got.shape(), [n, m]);
+            for (got, want) in list::<f64>(&got).into_iter().zip(list::<f64>(&want)) {
+                assert!(got == want || got.is_nan() && want.is_nan(), "{got}, not {want}");
+            }
+        }
+    }
+}
