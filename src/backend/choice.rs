@@ -1,7 +1,9 @@
 //! Finds and opens devices by name.
 
-use super::gpu::driver::Info;
+use super::gpu::driver::{Driver, Info};
 use super::gpu::{Device, DeviceError};
+use std::fmt;
+use std::str::FromStr;
 
 /// What `--device` takes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -14,6 +16,39 @@ pub enum Choice {
     Auto,
 }
 
+/// A text that names no device.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{0}` is not a device: use `cpu`, `cuda`, `cuda:N`, `opencl`, `opencl:N` or `auto`")]
+pub struct UnknownDevice(String);
+
+impl FromStr for Choice {
+    type Err = UnknownDevice;
+
+    fn from_str(text: &str) -> Result<Self, UnknownDevice> {
+        let lower = text.to_ascii_lowercase();
+        let (kind, digits) = lower.split_once(':').unwrap_or((&lower, "0"));
+        let number = digits.parse().ok().filter(|_| !digits.starts_with('+'));
+        match (kind, number) {
+            ("cuda", Some(number)) => Ok(Choice::Cuda(number)),
+            ("opencl", Some(number)) => Ok(Choice::OpenCl(number)),
+            _ if lower == "cpu" => Ok(Choice::Cpu),
+            _ if lower == "auto" => Ok(Choice::Auto),
+            _ => Err(UnknownDevice(text.into())),
+        }
+    }
+}
+
+impl fmt::Display for Choice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Choice::Cpu => f.write_str("cpu"),
+            Choice::Cuda(number) => write!(f, "cuda:{number}"),
+            Choice::OpenCl(number) => write!(f, "opencl:{number}"),
+            Choice::Auto => f.write_str("auto"),
+        }
+    }
+}
+
 /// How a device is used.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Settings {
@@ -22,13 +57,60 @@ pub struct Settings {
 }
 
 impl Choice {
-    /// `None` for the CPU.
-    pub fn open(self, _settings: Settings) -> Result<Option<Device>, DeviceError> {
-        Ok(None)
+    /// `None` for the CPU, which only `Cpu` and `Auto` give.
+    pub fn open(self, settings: Settings) -> Result<Option<Device>, DeviceError> {
+        match self {
+            Choice::Cpu => Ok(None),
+            Choice::Cuda(number) => CUDA.open(number, settings).map(Some),
+            Choice::OpenCl(number) => OPENCL.open(number, settings).map(Some),
+            Choice::Auto => Ok(CUDA.first_gpu(settings).or_else(|| OPENCL.first_gpu(settings))),
+        }
     }
 }
 
 /// For `cuda` and for `opencl`, its devices or why there are none.
 pub fn survey() -> Vec<(&'static str, Result<Vec<Info>, DeviceError>)> {
-    Vec::new()
+    [CUDA, OPENCL].iter().map(|family| (family.name, family.survey())).collect()
+}
+
+/// The ways into one kind of driver.
+pub(super) struct Entry {
+    /// At least one device, in the order of their numbers. It may load libraries that `open` does not.
+    pub survey: fn() -> Result<Vec<Info>, DeviceError>,
+    pub open: fn(usize, Settings) -> Opened,
+}
+
+pub(super) type Opened = Result<Box<dyn Driver>, DeviceError>;
+
+struct Family {
+    name: &'static str,
+    entry: Option<Entry>,
+}
+
+const CUDA: Family = Family { name: "cuda", entry: None };
+
+const OPENCL: Family = Family {
+    name: "opencl",
+    entry: cfg_select! { feature = "opencl" => { Some(super::opencl::ENTRY) } _ => { None } },
+};
+
+impl Family {
+    fn entry(&self) -> Result<&Entry, DeviceError> {
+        self.entry.as_ref().ok_or(DeviceError::NotBuilt { feature: self.name })
+    }
+
+    fn survey(&self) -> Result<Vec<Info>, DeviceError> {
+        (self.entry()?.survey)()
+    }
+
+    fn open(&self, number: usize, settings: Settings) -> Result<Device, DeviceError> {
+        (self.entry()?.open)(number, settings).map(Device::new)
+    }
+
+    /// The first that opens and can run any script.
+    fn first_gpu(&self, settings: Settings) -> Option<Device> {
+        let devices = self.survey().ok()?.into_iter().enumerate();
+        let mut fit = devices.filter(|(_, info)| info.is_gpu && info.has_f64);
+        fit.find_map(|(number, _)| self.open(number, settings).ok())
+    }
 }

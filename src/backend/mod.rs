@@ -6,6 +6,8 @@ pub mod choice;
 pub mod cpu;
 mod fault;
 pub mod gpu;
+#[cfg(feature = "opencl")]
+mod opencl;
 mod progress;
 mod traffic;
 

@@ -126,6 +126,11 @@ impl Device {
     fn block(&self, needed: u128, what: impl FnOnce() -> String) -> Result<Arc<Block>, Fault> {
         let (mut pool, info) = (locked(&self.0.pool), self.info());
         let exact = usize::try_from(needed).ok().filter(|&bytes| bytes <= info.memory);
+        let largest = self.0.driver.largest_allocation();
+        if let Some(needed) = exact.filter(|&bytes| bytes > largest) {
+            let device = info.id.clone();
+            return Err(DeviceError::TooLarge { what: what(), device, needed, largest }.into());
+        }
         // Rounding up must not be what leaves no room.
         for bytes in exact.and_then(size_class).into_iter().chain(exact.filter(|&bytes| bytes > 0))
         {

@@ -9,6 +9,11 @@ pub type Allocation = Box<dyn Any + Send + Sync>;
 /// A driver's own compiled kernel.
 pub type Compiled = Box<dyn Any + Send + Sync>;
 
+/// What a driver put in an `Allocation` or a `Compiled`.
+pub fn own<T: Any>(made: &Allocation) -> &T {
+    made.downcast_ref().expect("a device gives its driver only what that made")
+}
+
 #[derive(Clone, Debug)]
 pub struct Info {
     /// As `--device` takes it: `cuda:0`, `opencl:1`.
@@ -22,6 +27,8 @@ pub struct Info {
     pub group_size: usize,
     /// Multiprocessors, or compute units.
     pub units: usize,
+    /// From a survey: what the device lacks, and the remedy.
+    pub note: Option<String>,
 }
 
 /// Every parameter of a kernel is a pointer or a 64-bit word.
@@ -52,9 +59,14 @@ pub struct Product<'a> {
 }
 
 /// One device, with one queue that runs work in the order given. Any thread may call it. No size
-/// that it is given is 0. Only `download` and `wait` wait for the queue.
+/// that it is given is 0. `download` and `wait` wait for the queue; other calls do so only to
+/// move much memory, or when the queue is long.
 pub trait Driver: Send + Sync {
     fn info(&self) -> &Info;
+
+    fn largest_allocation(&self) -> usize {
+        self.info().memory
+    }
 
     /// `None` when the device has no room.
     fn allocate(&self, bytes: usize) -> Result<Option<Allocation>, DeviceError>;

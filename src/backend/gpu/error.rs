@@ -1,28 +1,99 @@
 //! What can go wrong with a device.
 
+use super::driver::Info;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::value::Bytes;
+use std::fmt;
+
+/// Of CUDA, or of what a device can do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version(pub i32, pub i32);
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.0, self.1)
+    }
+}
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum DeviceError {
     #[error("{what} needs {} on {device}, and mx holds {} of its {}", Bytes(*.needed), Bytes(*.held as u128), Bytes(*.total as u128))]
     OutOfMemory { what: String, device: String, needed: u128, held: usize, total: usize },
+    #[error("{what} needs {}, and {device} allows at most {} in one piece", Bytes(*.needed as u128), Bytes(*.largest as u128))]
+    TooLarge { what: String, device: String, needed: usize, largest: usize },
     #[error("{device} has no `f64`")]
     NoF64 { device: String },
+    #[error("this mx was built without the `{feature}` feature")]
+    NotBuilt { feature: &'static str },
+    #[error("no OpenCL driver was found")]
+    NoOpenClDriver,
+    #[error("OpenCL is installed, but has no device that mx can use")]
+    NoOpenClDevice,
+    #[error("there is no device {asked}")]
+    WrongNumber { asked: String, present: String },
+    #[error("a kernel did not compile for {device}")]
+    Compile { device: String, log: String },
+    #[error("{device} failed to {action}: {cause}")]
+    Call { device: String, action: &'static str, cause: String },
+}
+
+impl DeviceError {
+    pub fn wrong_number(asked: impl ToString, present: impl IntoIterator<Item = Info>) -> Self {
+        let named = present.into_iter().map(|info| format!("`{}` ({})", info.id, info.model));
+        let present = named.collect::<Vec<_>>().join(", ");
+        Self::WrongNumber { asked: asked.to_string(), present }
+    }
+
+    /// Keeps the start of the compiler's log.
+    pub fn compile(info: &Info, log: &str) -> Self {
+        let lines: Vec<_> = log.trim().lines().take(12).collect();
+        Self::Compile {
+            device: info.id.clone(),
+            log: lines.join("\n").chars().take(2000).collect(),
+        }
+    }
+
+    pub fn remedy(&self) -> String {
+        match self {
+            Self::OutOfMemory { .. } | Self::TooLarge { .. } => {
+                "`f32` takes half as much as `f64`; or work in batches, or use `--device cpu`"
+                    .into()
+            }
+            Self::NoF64 { .. } => {
+                "make the matrices `f32`, with `f32(A)` or `dtype=f32`, or use `--device cpu`"
+                    .into()
+            }
+            Self::NotBuilt { feature } => {
+                format!("build it again with `--features {feature}`, or use `--device cpu`")
+            }
+            Self::NoOpenClDriver => {
+                "install the loader (Debian's `ocl-icd-libopencl1`) and your GPU's driver \
+                 (`intel-opencl-icd`, or AMD's `rocm-opencl-runtime`), or use `--device cpu`"
+                    .into()
+            }
+            Self::NoOpenClDevice => {
+                "`clinfo -l` should list a device with OpenCL 1.2 or later; on Linux, you may \
+                 need to be in the `render` group"
+                    .into()
+            }
+            Self::WrongNumber { present, .. } => format!("choose from {present}"),
+            Self::Compile { .. } => "this is a bug in mx; `--device cpu` avoids it".into(),
+            Self::Call { .. } => {
+                "if the device was lost, or other programs have filled its memory, start mx again \
+                 once it is free; or use `--device cpu`"
+                    .into()
+            }
+        }
+    }
 }
 
 impl From<DeviceError> for Diagnostic {
     fn from(error: DeviceError) -> Self {
-        let with = |code, remedy: &str| Diagnostic::error(code, error.to_string()).help(remedy);
-        match error {
-            DeviceError::OutOfMemory { .. } => with(
-                Code::Memory,
-                "`f32` takes half as much as `f64`; or work in batches, or use `--device cpu`",
-            ),
-            DeviceError::NoF64 { .. } => with(
-                Code::Device,
-                "make the matrices `f32`, with `f32(A)` or `dtype=f32`, or use `--device cpu`",
-            ),
+        let with = |code| Diagnostic::error(code, error.to_string()).help(error.remedy());
+        match &error {
+            DeviceError::OutOfMemory { .. } | DeviceError::TooLarge { .. } => with(Code::Memory),
+            DeviceError::Compile { log, .. } => with(Code::Internal).note(log),
+            _ => with(Code::Device),
         }
     }
 }

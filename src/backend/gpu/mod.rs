@@ -8,4 +8,4 @@ mod pool;
 pub mod routine;
 
 pub use device::{Arg, Block, Device, fetch, peek};
-pub use error::DeviceError;
+pub use error::{DeviceError, Version};
