@@ -1,7 +1,7 @@
 //! Functions written in Rust.
 
 use super::read::{Fields, FromValue};
-use super::value::{describe, refuse_if_huge};
+use super::value::{describe, make_readable};
 use super::{Error, Transcript, Value};
 use crate::backend::Fault;
 use crate::check::{Modules, declared_type};
@@ -56,7 +56,7 @@ impl HostFunction for Function {
         leaves: Vec<value::Value>,
         memory: &Memory,
     ) -> Result<Option<value::Value>, Diagnostic> {
-        leaves.iter().try_for_each(|leaf| refuse_if_huge(leaf, memory))?;
+        leaves.iter().try_for_each(|leaf| make_readable(leaf, memory))?;
         let args =
             Arguments(Fields { owner: "this function", fields: self.params.clone(), leaves });
         let error = |what: String| Diagnostic::error(Code::Host, format!("`{}` {what}", self.name));

@@ -3,11 +3,13 @@
 use super::host::{self, Arguments};
 use super::stop::Timer;
 use super::{Error, Value};
+use crate::backend::Dispatcher;
+use crate::backend::choice::Choice;
 use crate::check::Modules;
 use crate::diagnostic::{Code, Diagnostic, Sources};
 use crate::files::Files;
 use crate::session;
-use crate::value::Memory;
+use crate::value::{Memory, Threads};
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
@@ -29,6 +31,7 @@ pub struct Options {
     pub(super) timer: Option<Arc<Timer>>,
     pub(super) files: Files,
     threads: Option<NonZeroUsize>,
+    backend: Dispatcher,
     /// The host functions, and their signatures.
     modules: Modules,
     sources: Sources,
@@ -41,13 +44,14 @@ impl Default for Options {
 }
 
 impl Options {
-    /// No files, 1 GiB of memory, 10 seconds, and a thread for each core.
+    /// No files, 1 GiB of memory, 10 seconds, a thread for each core, and no device.
     pub fn new() -> Self {
         Self {
             memory_limit: 1 << 30,
             timer: Some(Timer::new(Duration::from_secs(10)).into()),
             files: Files::Nowhere,
             threads: None,
+            backend: Dispatcher::default(),
             modules: Modules::default(),
             sources: Sources::default(),
         }
@@ -71,6 +75,23 @@ impl Options {
     #[must_use]
     pub fn threads(self, count: usize) -> Self {
         Self { threads: NonZeroUsize::new(count), ..self }
+    }
+
+    /// Runs large work on a device, named as for `--device`: `cpu`, `cuda[:N]`, `opencl[:N]` or
+    /// `auto`. It is opened now, and shared by all that is made with these options. The memory
+    /// limit does not count its memory.
+    ///
+    /// ```
+    /// let mut session = mx::Session::new(&mx::Options::new().device("auto")?);
+    /// assert_eq!(session.eval("sum(ones(300, 300) * 2)")?.printed, "180000\n");
+    /// # Ok::<(), mx::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// When there is no such device, or its driver cannot be used.
+    pub fn device(self, name: &str) -> Result<Self, Error> {
+        let open = || Ok::<_, Diagnostic>(self.backend.open(Choice::named(name)?)?);
+        Ok(Self { backend: open().map_err(Error::plain)?, ..self })
     }
 
     /// Lets scripts load, save and import the files under a directory, by paths that start there.
@@ -114,9 +135,10 @@ impl Options {
     }
 
     pub(super) fn session(&self) -> session::Session {
-        let (threads, memory_limit) = (self.threads, Some(self.memory_limit));
+        let memory_limit = Some(self.memory_limit);
         let mut session =
-            session::Session::new(&session::Options { optimize: true, threads, memory_limit });
+            session::Session::new(&session::Options { memory_limit, ..Default::default() });
+        session.backend = self.backend.with_threads(Threads::new(self.threads));
         (session.modules, session.sources) = (self.modules.clone(), self.sources.clone());
         session.context.files = self.files.clone();
         session

@@ -4,17 +4,16 @@ use super::host::parameters;
 use super::interface::{declare, output_names};
 use super::read::Fields;
 use super::run::Run;
-use super::value::{describe, detach, kind, refuse_if_huge};
+use super::value::{describe, detach, kind, make_readable};
 use super::{Cancel, Element, Error, FromValue, Message, Options, Transcript, Value};
-use crate::backend::cpu::Cpu;
-use crate::backend::{Context, Fault};
+use crate::backend::{Context, Dispatcher, Fault};
 use crate::check::Interface;
 use crate::diagnostic::{Code, Diagnostic, Sources, counted};
 use crate::emit::Field;
 use crate::exec::{Host, Plan};
 use crate::optimize;
 use crate::session::Script;
-use crate::value::{self, Memory, Threads};
+use crate::value::{self, Memory};
 use ndarray::Array2;
 use std::fmt;
 use std::sync::Arc;
@@ -34,8 +33,7 @@ use std::sync::Arc;
 /// ```
 pub struct Program {
     plan: Plan,
-    backend: Cpu,
-    threads: Threads,
+    backend: Dispatcher,
     sources: Sources,
     options: Options,
     inputs: Arc<[Field]>,
@@ -88,16 +86,14 @@ impl Program {
         let script = Script { name, text, path: None, arguments, interactive: false };
         let mut lowered = run.check(&mut session, script, interface)?;
         let interrupt = &session.context.interrupt;
-        let plan = optimize::run_until(&mut lowered.program, true, optimize::Target::Cpu, || {
-            interrupt.check()
-        })
-        .map(|()| Plan::new(&lowered.program))
-        .and_then(|plan| interrupt.check().map(|()| plan))
-        .map_err(|fault| run.fail(vec![fault.into()], &session.sources))?;
+        let plan =
+            optimize::run_until(&mut lowered.program, true, session.target(), || interrupt.check())
+                .map(|()| Plan::new(&lowered.program))
+                .and_then(|plan| interrupt.check().map(|()| plan))
+                .map_err(|fault| run.fail(vec![fault.into()], &session.sources))?;
         Ok(Self {
             plan,
-            backend: Cpu::new(session.threads.clone()),
-            threads: session.threads,
+            backend: session.backend,
             sources: session.sources,
             options: options.clone(),
             inputs,
@@ -139,24 +135,15 @@ impl Program {
         let args = self.arguments(inputs, &context.memory).map_err(Error::plain)?;
         let mut run = Run::begin(&self.options, cancel, &mut context)?;
         let stopped = context.interrupt.check().map_err(Diagnostic::from);
-        let mut host = Host {
-            backend: &self.backend,
-            context: &mut context,
-            threads: &self.threads,
-            sources: &self.sources,
-            stdin: &mut std::io::empty(),
-            stdout: &mut run.printed,
-            warn: &mut |warning| run.warnings.push(Message::new(warning, &self.sources)),
-            start: run.start,
-            width: None,
-            profile: None,
-            broken_pipe: false,
-        };
+        let (stdin, sources) = (&mut std::io::empty(), &self.sources);
+        let warn = &mut |warning| run.warnings.push(Message::new(warning, sources));
+        let mut host =
+            Host::new(&self.backend, &mut context, sources, stdin, &mut run.printed, warn);
         let outcome =
             stopped.and_then(|()| self.plan.run(args, &mut host)).and_then(|mut leaves| {
                 for leaf in &mut leaves {
                     detach(leaf, &context.memory)?;
-                    refuse_if_huge(leaf, &context.memory)?;
+                    make_readable(leaf, &context.memory)?;
                 }
                 Ok(leaves)
             });

@@ -12,7 +12,6 @@ use std::mem::take;
 use std::time::Instant;
 
 pub struct Run<'a> {
-    pub start: Instant,
     pub printed: Capture,
     pub warnings: Vec<Message>,
     flag: Flag,
@@ -65,7 +64,7 @@ impl<'a> Run<'a> {
         }
         cancel.inspect(|cancel| cancel.add(&flag));
         let printed = Capture { bytes: Vec::new(), charge: context.memory.charge(), refused: None };
-        Ok(Self { start, printed, warnings: Vec::new(), flag, timer, cancel })
+        Ok(Self { printed, warnings: Vec::new(), flag, timer, cancel })
     }
 
     pub fn check(

@@ -2,7 +2,7 @@
 
 use super::read::{Part, first_name, missing};
 use super::run::Run;
-use super::value::{detach, refuse_if_huge};
+use super::value::{detach, make_readable};
 use super::{Cancel, Element, Error, FromValue, Message, Options, Transcript, Value};
 use crate::backend::Fault;
 use crate::check::{Interface, Stored, Var};
@@ -80,7 +80,7 @@ impl Session {
     pub fn get<'a, T: FromValue<'a>>(&'a self, path: &str) -> Result<T, Error> {
         let (stored, part) = self.find(path)?;
         if let Some(leaf) = part.leaf(&stored.leaves) {
-            refuse_if_huge(leaf, &self.inner.context.memory).map_err(Error::plain)?;
+            make_readable(leaf, &self.inner.context.memory).map_err(Error::plain)?;
         }
         part.read(path, &stored.leaves)
     }

@@ -1,6 +1,6 @@
 //! Values on their way from Rust to a script.
 
-use crate::backend::Fault;
+use crate::backend::{Fault, gpu};
 use crate::diagnostic::Diagnostic;
 use crate::emit::Ty;
 use crate::ir::Size;
@@ -82,16 +82,15 @@ pub fn detach(value: &mut value::Value, memory: &Memory) -> Result<(), Fault> {
     Ok(())
 }
 
-/// A broadcast costs a script nothing, whatever its size, but the embedder may copy or walk it.
-pub fn refuse_if_huge(value: &value::Value, memory: &Memory) -> Result<(), Diagnostic> {
-    match value {
-        value::Value::Matrix(matrix) if matrix.is_broadcast() => {
-            let whole = Memory::with_limit(memory.limit());
-            let fits = whole.check_matrix(matrix.dtype(), matrix.rows(), matrix.cols());
-            Ok(fits.map_err(Fault::from)?)
-        }
-        _ => Ok(()),
+/// Before the embedder sees a value: downloads it, if only a device has it.
+pub fn make_readable(value: &value::Value, memory: &Memory) -> Result<(), Diagnostic> {
+    let Some(matrix) = value.as_matrix() else { return Ok(()) };
+    // A broadcast costs a script nothing, whatever its size, but the embedder may copy or walk it.
+    if matrix.is_broadcast() {
+        let whole = Memory::with_limit(memory.limit());
+        whole.check_matrix(matrix.dtype(), matrix.rows(), matrix.cols()).map_err(Fault::from)?;
     }
+    Ok(gpu::fetch(matrix, memory)?)
 }
 
 pub fn describe(value: &value::Value) -> String {

@@ -2,6 +2,7 @@
 
 use super::gpu::driver::{Driver, Info};
 use super::gpu::{Device, DeviceError};
+use crate::diagnostic::{Code, Diagnostic};
 use std::fmt;
 use std::str::FromStr;
 
@@ -57,6 +58,11 @@ pub struct Settings {
 }
 
 impl Choice {
+    pub fn named(name: &str) -> Result<Self, Diagnostic> {
+        name.parse()
+            .map_err(|error: UnknownDevice| Diagnostic::error(Code::Device, error.to_string()))
+    }
+
     /// `None` for the CPU, which only `Cpu` and `Auto` give.
     pub fn open(self, settings: Settings) -> Result<Option<Device>, DeviceError> {
         match self {

@@ -4,6 +4,7 @@
 
 pub mod choice;
 pub mod cpu;
+mod dispatch;
 mod fault;
 pub mod gpu;
 #[cfg(feature = "opencl")]
@@ -11,40 +12,19 @@ mod opencl;
 mod progress;
 mod traffic;
 
+pub use dispatch::{Dispatcher, Placement};
 pub use fault::Fault;
 pub use progress::{Progress, Task};
 pub use traffic::Traffic;
 
 use crate::files::Files;
-use crate::ir::{Kernel, Routine};
-use crate::value::{DType, Memory, Range, Scalar, Value};
+use crate::value::{Memory, Range, Scalar, Value};
 use smallvec::SmallVec;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 pub type Values = SmallVec<[Value; 2]>;
-
-/// A backend may move values out of `args`, and changes in place any buffer that only they hold.
-/// The operands' types have been verified; their sizes and values have not, so a wrong one must
-/// give a `Fault`.
-pub trait Backend: Send + Sync {
-    fn kernel(
-        &self,
-        kernel: &Kernel,
-        args: &mut [Value],
-        context: &mut Context,
-    ) -> Result<Values, Fault>;
-
-    /// `dtype` is the element type of the last result, for routines that make a matrix from nothing.
-    fn routine(
-        &self,
-        routine: Routine,
-        dtype: DType,
-        args: &mut [Value],
-        context: &mut Context,
-    ) -> Result<Values, Fault>;
-}
 
 /// The state of one run that a backend needs.
 #[derive(Debug, Default)]
@@ -58,12 +38,14 @@ pub struct Context {
     /// The executor reports and clears these after each instruction.
     pub warnings: Vec<Fault>,
     pub progress: Option<Progress>,
+    /// Since a device was last given large work.
+    pub small_launches: usize,
 }
 
 impl Context {
     pub fn new(memory: Memory) -> Self {
         let (random, interrupt, deadline, files, warnings, progress) = Default::default();
-        Self { memory, random, interrupt, deadline, files, warnings, progress }
+        Self { memory, random, interrupt, deadline, files, warnings, progress, small_launches: 0 }
     }
 
     /// Whether checking a script may go on, now that it holds about this many bytes.

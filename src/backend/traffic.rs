@@ -1,5 +1,8 @@
 //! Counts of what a device was asked to do.
 
+use crate::diagnostic::counted;
+use crate::value::Bytes;
+use std::fmt;
 use std::ops::{Add, Sub};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,6 +37,16 @@ impl Traffic {
             uploads: transfers(self.uploads, other.uploads),
             downloads: transfers(self.downloads, other.downloads),
         }
+    }
+}
+
+impl fmt::Display for Traffic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} launch{}", self.launches, if self.launches == 1 { "" } else { "es" })?;
+        for (moved, noun) in [(self.uploads, "upload"), (self.downloads, "download")] {
+            write!(f, ", {} ({})", counted(moved.times, noun), Bytes(moved.bytes as u128))?;
+        }
+        Ok(())
     }
 }
 

@@ -17,6 +17,7 @@ mod along;
 mod containers;
 mod convert;
 mod derivatives;
+mod device;
 mod elementwise;
 mod files;
 mod foreign;
@@ -97,6 +98,7 @@ pub const GROUPS: &[(&str, &[Builtin])] = &[
     ("Linear algebra", linalg::TABLE),
     ("Containers", containers::TABLE),
     ("Derivatives", derivatives::TABLE),
+    ("Devices", device::TABLE),
     ("Files", files::TABLE),
     ("Plots", plot::TABLE),
     ("The script", script::TABLE),

@@ -1,6 +1,8 @@
 //! The command line.
 
 use super::Verb;
+use crate::backend::Placement;
+use crate::backend::choice::Choice;
 use crate::session::Options;
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
@@ -34,13 +36,22 @@ struct Line {
     command: Option<Named>,
     #[command(flatten)]
     script: ScriptLine,
+    /// Where large work runs: cpu, cuda[:N], opencl[:N], or auto for a GPU when there is one
+    #[arg(long, global = true, value_name = "DEVICE", default_value = "cpu")]
+    device: Choice,
+    /// The fewest entries that make work large enough for the device
+    #[arg(long, global = true, value_name = "N", default_value_t = Placement::default().offload)]
+    offload: usize,
+    /// Let f32 products on CUDA round their operands to 11 bits, which is faster
+    #[arg(long, global = true)]
+    tf32: bool,
     /// Threads to compute on [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=MAX_THREADS))]
     threads: Option<u64>,
     /// Run one instruction at a time, without the optimiser
     #[arg(long, global = true)]
     no_opt: bool,
-    /// Report time and memory by source line, on standard error
+    /// Report time, memory and device traffic by source line, on standard error
     #[arg(long, global = true)]
     profile: bool,
     /// The most that values may take, such as 512M or 2G [default: the machine's memory]
@@ -103,9 +114,15 @@ impl Arguments {
             Some(Named::Doc { name }) => Command::Doc(name),
         };
         let threads = line.threads.and_then(|count| NonZeroUsize::new(count as usize));
+        let placement = Placement { choice: line.device, offload: line.offload, tf32: line.tf32 };
         Self {
             command,
-            options: Options { optimize: !line.no_opt, threads, memory_limit: line.memory_limit },
+            options: Options {
+                optimize: !line.no_opt,
+                threads,
+                memory_limit: line.memory_limit,
+                placement,
+            },
             profile: line.profile,
         }
     }

@@ -6,6 +6,7 @@ mod progress;
 mod repl;
 mod terminal;
 
+use crate::backend::choice::Choice;
 use crate::files::Files;
 use crate::ir;
 use crate::session::{Script, Session};
@@ -18,9 +19,10 @@ pub fn main() -> ExitCode {
     let arguments = Arguments::read();
     let mut session = Session::new(&arguments.options);
     session.context.files = Files::Anywhere;
+    session.backend.opens_on_request = true;
     let mut terminal = Terminal::new(session, arguments.profile);
     let outcome = match arguments.command {
-        Command::Repl => repl::run(&mut terminal),
+        Command::Repl => terminal.open_device().and_then(|()| repl::run(&mut terminal)),
         Command::Doc(name) => doc::lookup(name.as_deref())
             .map_err(|error| terminal.fail(&error))
             .and_then(|text| terminal.print(&text)),
@@ -60,6 +62,11 @@ fn script(
         arguments,
         interactive: false,
     })?;
+    // A plan for a named device can be shown on a machine that lacks it.
+    let is_auto = terminal.session.backend.placement().choice == Choice::Auto;
+    if matches!((verb, is_auto), (Verb::Run, _) | (Verb::Explain, true)) {
+        terminal.open_device()?;
+    }
     let sources = &terminal.session.sources;
     let text = match verb {
         Verb::Run => return terminal.run(lowered),

@@ -62,6 +62,12 @@ impl Terminal {
         if error.code == Code::Interrupted { Failure::Interrupted } else { Failure::Reported }
     }
 
+    /// The one that the command line names.
+    pub fn open_device(&mut self) -> Result<(), Failure> {
+        let choice = self.session.backend.placement().choice;
+        self.session.use_device(choice).map_err(|error| self.fail(&error))
+    }
+
     pub fn read_script(&self, path: &Path) -> Result<String, Failure> {
         std::fs::File::open(path).and_then(syntax::read_script).map_err(|cause| {
             self.fail(&Diagnostic::error(

@@ -57,7 +57,7 @@ impl<'a, 'h> Machine<'a, 'h> {
     pub fn run(mut self) -> Outcome<Vec<Value>> {
         self.host.context.warnings.clear();
         self.enter(self.frame)?;
-        let outcome = self.advance();
+        let outcome = self.advance().and_then(|()| Ok(self.host.backend.wait()?));
         if let (Some(meter), Some(profile)) = (self.meter.take(), &mut self.host.profile) {
             meter.finish(profile);
         }
@@ -231,9 +231,9 @@ impl<'a, 'h> Machine<'a, 'h> {
     }
 
     /// The operands, then the registers of every call from the innermost outwards.
-    pub fn live_values(&mut self) -> impl Iterator<Item = &mut Value> {
+    pub fn live_values(&mut self) -> (impl Iterator<Item = &mut Value>, &mut Host<'h>) {
         let top = self.frame.values + self.function(&self.frame).value_count;
-        self.args.iter_mut().chain(self.values[..top].iter_mut().rev())
+        (self.args.iter_mut().chain(self.values[..top].iter_mut().rev()), self.host)
     }
 
     /// Before a string or a list is made. Growing may hold two copies at once.

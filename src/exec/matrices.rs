@@ -1,12 +1,13 @@
 //! Views, and the choice of what to copy when a shared buffer is written.
 
+use super::Host;
 use super::machine::{Machine, Outcome, malformed};
 use super::profile::Meter;
 use crate::backend::Fault;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::ir::{Kernel, Node, NodeOp, Output};
 use crate::ops::BinaryOp;
-use crate::value::{DType, Matrix, Memory, Scalar, Value};
+use crate::value::{DType, Matrix, Scalar, Value};
 use smallvec::SmallVec;
 
 /// A buffer with fewer entries is cheaper to copy whole than to protect from being copied.
@@ -16,19 +17,47 @@ const FEW_ENTRIES: usize = 64;
 pub struct Kernels {
     copy: [Kernel; DType::ALL.len()],
     add: [Kernel; DType::ALL.len()],
+    set: [Kernel; DType::ALL.len()],
 }
 
 impl Kernels {
     pub fn new() -> Self {
-        let store = |ops: &[NodeOp]| {
+        let kernel = |ops: &[NodeOp], output| {
             DType::ALL.map(|dtype| Kernel {
                 nodes: ops.iter().map(|&op| Node { dtype, op }).collect(),
-                outputs: vec![Output::Store { node: ops.len() - 1 }],
+                outputs: vec![output],
                 ..Kernel::default()
             })
         };
         let (a, b) = (NodeOp::Input(0), NodeOp::Input(1));
-        Self { copy: store(&[a]), add: store(&[a, b, NodeOp::Binary(BinaryOp::Add, 0, 1)]) }
+        Self {
+            copy: kernel(&[a], Output::Store { node: 0 }),
+            add: kernel(&[a, b, NodeOp::Binary(BinaryOp::Add, 0, 1)], Output::Store { node: 2 }),
+            set: kernel(&[a], Output::Update { node: 0, target: 1 }),
+        }
+    }
+
+    /// The same entries, contiguous and writable.
+    fn copy(&self, matrix: &Matrix, host: &mut Host) -> Outcome<Matrix> {
+        // A second holder keeps the backend from handing back this buffer in this layout.
+        launch(&self.copy[matrix.dtype() as usize], &mut [matrix.clone().into()], host)
+    }
+
+    /// Gives a view a buffer of its own.
+    fn compact(&self, view: &mut Matrix, host: &mut Host) -> Outcome {
+        if let Some(copy) =
+            self.copy(&view.stored_part(), host)?.broadcast(view.rows(), view.cols())
+        {
+            *view = copy;
+        }
+        Ok(())
+    }
+}
+
+fn launch(kernel: &Kernel, args: &mut [Value], host: &mut Host) -> Outcome<Matrix> {
+    match host.backend.kernel(kernel, args, host.context)?.pop() {
+        Some(Value::Matrix(matrix)) => Ok(matrix),
+        _ => malformed("a kernel gave no matrix"),
     }
 }
 
@@ -39,16 +68,12 @@ impl Machine<'_, '_> {
 
     fn store(&mut self, kernel: &Kernel, args: &mut [Value]) -> Outcome<Matrix> {
         self.count_launch();
-        match self.host.backend.kernel(kernel, args, self.host.context)?.pop() {
-            Some(Value::Matrix(matrix)) => Ok(matrix),
-            _ => malformed("a store gave no matrix"),
-        }
+        launch(kernel, args, self.host)
     }
 
-    /// The same entries, contiguous and writable.
     fn materialize(&mut self, matrix: Matrix) -> Outcome<Matrix> {
-        // A second holder keeps the backend from handing back this buffer in this layout.
-        self.store(&self.plan.kernels.copy[matrix.dtype() as usize], &mut [matrix.clone().into()])
+        self.count_launch();
+        self.plan.kernels.copy(&matrix, self.host)
     }
 
     /// Both must have one float type.
@@ -127,11 +152,10 @@ impl Machine<'_, '_> {
         self.detach_small_views(0)?;
         let (matrix, entry) = (self.matrix(0)?, self.scalar(3)?);
         let [row, col] = entry_position(&matrix, [self.int(1)?, self.int(2)?])?;
-        let mut matrix = if matrix.is_writable() { matrix } else { self.materialize(matrix)? };
-        match matrix.set(row, col, entry) {
-            Some(()) => Ok(matrix),
-            None => malformed("a stored matrix is not writable"),
-        }
+        let kernel = &self.plan.kernels.set[matrix.dtype() as usize];
+        let [a, b, c, d, e, f] =
+            [row, row + 1, 1, col, col + 1, 1].map(|bound| (bound as i64).into());
+        self.store(kernel, &mut [Value::Scalar(entry), matrix.into(), a, b, c, d, e, f])
     }
 
     /// Makes operand `target` the only holder of its buffer, when the other holders are views
@@ -143,10 +167,11 @@ impl Machine<'_, '_> {
         if !matches!(&self.args[target], Value::Matrix(base) if worthwhile(base)) {
             return Ok(());
         }
-        let (base, memory) = (self.matrix(target)?, self.host.context.memory.clone());
+        let (base, kernels) = (self.matrix(target)?, &self.plan.kernels);
         let others = base.holders() - 1;
         // The search never costs more than the copy that it may save.
-        let views = self.live_values().take(base.numel()).filter_map(|value| match value {
+        let (values, host) = self.live_values();
+        let views = values.take(base.numel()).filter_map(|value| match value {
             Value::Matrix(view) if view.shares_buffer(&base) => Some(view),
             _ => None,
         });
@@ -154,7 +179,7 @@ impl Machine<'_, '_> {
         let entries: usize = views.iter().map(|view| view.stored_part().numel()).sum();
         let detach = views.len() == others && entries <= base.numel() / 2;
         for view in views.into_iter().filter(|_| detach) {
-            compact(view, &memory)?;
+            kernels.compact(view, host)?;
         }
         self.args[target] = base.into();
         Ok(())
@@ -162,23 +187,15 @@ impl Machine<'_, '_> {
 
     /// Prepares a value for a list or pack, where no writer would find it and where it may outlive
     /// the rest of its buffer.
-    pub fn for_storage(&self, mut value: Value) -> Outcome<Value> {
+    pub fn for_storage(&mut self, mut value: Value) -> Outcome<Value> {
         if let Value::Matrix(view) = &mut value
             && view.buffer_len() >= FEW_ENTRIES
             && view.stored_part().numel() <= view.buffer_len() / 4
         {
-            compact(view, &self.host.context.memory)?;
+            self.plan.kernels.compact(view, self.host)?;
         }
         Ok(value)
     }
-}
-
-/// Gives a view a buffer of its own.
-fn compact(view: &mut Matrix, memory: &Memory) -> Result<(), Fault> {
-    if let Some(copy) = view.stored_part().copy(memory)?.broadcast(view.rows(), view.cols()) {
-        *view = copy;
-    }
-    Ok(())
 }
 
 pub fn entry_position(matrix: &Matrix, indices: [i64; 2]) -> Result<[usize; 2], Fault> {

@@ -20,10 +20,10 @@ mod tests;
 
 pub use profile::Profile;
 
-use crate::backend::{Backend, Context};
+use crate::backend::{Context, Dispatcher};
 use crate::diagnostic::{Diagnostic, Sources};
 use crate::ir::Program;
-use crate::value::{Threads, Value};
+use crate::value::Value;
 use std::io::{Read, Write};
 use std::time::Instant;
 
@@ -37,9 +37,8 @@ pub struct Plan {
 
 /// What a run may use of the world.
 pub struct Host<'a> {
-    pub backend: &'a dyn Backend,
+    pub backend: &'a Dispatcher,
     pub context: &'a mut Context,
-    pub threads: &'a Threads,
     pub sources: &'a Sources,
     pub stdin: &'a mut dyn Read,
     pub stdout: &'a mut dyn Write,
@@ -52,6 +51,21 @@ pub struct Host<'a> {
     pub profile: Option<&'a mut Profile>,
     /// Set when the run failed because nothing reads `stdout` any more.
     pub broken_pipe: bool,
+}
+
+impl<'a> Host<'a> {
+    /// With no terminal and no profile, and a clock that starts now.
+    pub fn new(
+        backend: &'a Dispatcher,
+        context: &'a mut Context,
+        sources: &'a Sources,
+        stdin: &'a mut dyn Read,
+        stdout: &'a mut dyn Write,
+        warn: &'a mut dyn FnMut(Diagnostic),
+    ) -> Self {
+        let (width, start, profile, broken_pipe) = (None, Instant::now(), None, false);
+        Self { backend, context, sources, stdin, stdout, width, warn, start, profile, broken_pipe }
+    }
 }
 
 impl Plan {

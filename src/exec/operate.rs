@@ -3,10 +3,10 @@
 use super::code::{Kind, Operation, Place};
 use super::machine::{Machine, Outcome, malformed};
 use super::matrices::entry_position;
-use crate::backend::{Fault, Values, region};
+use crate::backend::{Fault, Values, gpu, region};
 use crate::ir::{Kernel, Op, Output};
 use crate::ops::{BinaryOp, scalar};
-use crate::value::{DType, List, Matrix, Scalar, Text, Value};
+use crate::value::{DType, List, Matrix, Range, Scalar, Text, Value};
 use smallvec::smallvec;
 use std::mem::take;
 
@@ -33,6 +33,9 @@ impl Machine<'_, '_> {
 
     fn results(&mut self, Operation { op, args, results, .. }: &Operation) -> Outcome<Values> {
         let dtype = results.last().and_then(|place| place.kind.dtype()).unwrap_or(DType::F64);
+        if let Op::Format(_) | Op::Save(_) | Op::Plot(_) = op {
+            gpu::bring_to_host(&mut self.args, &self.host.context.memory)?;
+        }
         let result = match op {
             Op::Kernel(kernel) => return self.launch(kernel, args),
             Op::Routine(routine) => {
@@ -66,7 +69,9 @@ impl Machine<'_, '_> {
             Op::Get => {
                 let matrix = self.matrix(0)?;
                 let [row, col] = entry_position(&matrix, [self.int(1)?, self.int(2)?])?;
-                matrix.get(row, col).map_or(Value::Empty, Value::Scalar)
+                let entry = matrix.slice(Range::new(row, 1), Range::new(col, 1));
+                let entry = gpu::host_view(&entry, &self.host.context.memory)?;
+                entry.get(0, 0).map_or(Value::Empty, Value::Scalar)
             }
             Op::Set => self.set()?.into(),
 
@@ -95,7 +100,10 @@ impl Machine<'_, '_> {
             },
             Op::Concat => self.concat()?,
             Op::Print => return self.print().map(|()| Values::new()),
-            Op::Clock => self.host.start.elapsed().as_secs_f64().into(),
+            Op::Clock => {
+                self.host.backend.wait()?;
+                self.host.start.elapsed().as_secs_f64().into()
+            }
             Op::Load(options) => self.load(options, dtype)?,
             Op::Save(options) => return self.save(options).map(|()| Values::new()),
             Op::Levels(options) => self.levels(options)?,

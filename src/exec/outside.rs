@@ -53,14 +53,21 @@ impl Machine<'_, '_> {
     pub fn load(&mut self, names: &[FileOption], dtype: DType) -> Outcome<Value> {
         let (path, options) = (self.string(0)?, self.options(names)?);
         let host = &mut *self.host;
-        Ok(formats::load(&path, dtype, &options, host.stdin, host.threads, host.context)?.into())
+        Ok(formats::load(&path, dtype, &options, host.stdin, host.backend.threads(), host.context)?
+            .into())
     }
 
     pub fn levels(&mut self, names: &[FileOption]) -> Outcome<Value> {
         let (path, column, options) = (self.string(0)?, self.take(1), self.options(names)?);
         let host = &mut *self.host;
-        let labels =
-            formats::levels(&path, &column, &options, host.stdin, host.threads, host.context)?;
+        let labels = formats::levels(
+            &path,
+            &column,
+            &options,
+            host.stdin,
+            host.backend.threads(),
+            host.context,
+        )?;
         let labels = labels.into_iter().map(|label| self.counted(Value::Str((*label).into())));
         Ok(Value::List(List::new(labels.collect::<Outcome<_>>()?)))
     }
@@ -68,8 +75,14 @@ impl Machine<'_, '_> {
     pub fn save(&mut self, names: &[FileOption]) -> Outcome {
         let (path, matrix, options) = (self.string(0)?, self.matrix(1)?, self.options(names)?);
         let host = &mut *self.host;
-        let saved =
-            formats::save(&path, &matrix, &options, host.stdout, host.threads, host.context);
+        let saved = formats::save(
+            &path,
+            &matrix,
+            &options,
+            host.stdout,
+            host.backend.threads(),
+            host.context,
+        );
         saved.map_err(|error| {
             host.broken_pipe = &*path == "-" && error.is_broken_pipe();
             error.into()

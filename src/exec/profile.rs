@@ -2,6 +2,7 @@
 
 use super::machine::user_span;
 use super::{Host, Plan};
+use crate::backend::{Dispatcher, Traffic};
 use crate::diagnostic::{SourceId, Sources, counted};
 use crate::ir::FunctionId;
 use crate::value::{Bytes, Memory};
@@ -21,6 +22,7 @@ pub struct Cost {
     /// Of the matrices made, freed since or not.
     pub bytes: usize,
     pub kernels: usize,
+    pub traffic: Traffic,
 }
 
 impl Cost {
@@ -29,6 +31,7 @@ impl Cost {
             time: self.time + more.time,
             bytes: self.bytes + more.bytes,
             kernels: self.kernels + more.kernels,
+            traffic: self.traffic + more.traffic,
         }
     }
 }
@@ -39,6 +42,7 @@ pub struct Profile {
     /// `None` is for what no line of the user's caused.
     lines: BTreeMap<Option<Line>, Cost>,
     peak: usize,
+    had_device: bool,
 }
 
 #[cfg_attr(not(feature = "cli"), allow(dead_code))]
@@ -54,7 +58,14 @@ impl Profile {
             let share = 100.0 * cost.time.div_duration_f64(total.time.max(Duration::from_nanos(1)));
             let (time, bytes) =
                 (cost.time.as_secs_f64() * 1e3, Bytes(cost.bytes as u128).to_string());
-            format!("{time:>9.3} ms {share:>5.1}% {bytes:>10} {:>8}  {place}\n", cost.kernels)
+            let Traffic { launches, uploads, downloads } = cost.traffic;
+            let [up, down] =
+                [uploads, downloads].map(|moved| Bytes(moved.bytes as u128).to_string());
+            let device = self.device_columns([&launches.to_string(), &up, &down]);
+            format!(
+                "{time:>9.3} ms {share:>5.1}% {bytes:>10} {:>8}{device}  {place}\n",
+                cost.kernels
+            )
         };
         let mut lines: Vec<_> =
             self.lines.iter().filter_map(|(line, cost)| Some(((*line)?, cost))).collect();
@@ -62,8 +73,11 @@ impl Profile {
         let rest = lines.split_off(lines.len().min(REPORTED_LINES));
         lines.sort_by_key(|(line, _)| *line);
 
-        let mut table =
-            format!("{:>12} {:>6} {:>10} {:>8}  line\n", "time", "share", "allocated", "kernels");
+        let device = self.device_columns(["launches", "uploaded", "downloaded"]);
+        let mut table = format!(
+            "{:>12} {:>6} {:>10} {:>8}{device}  line\n",
+            "time", "share", "allocated", "kernels"
+        );
         let places: Vec<_> =
             lines.iter().map(|((id, line), _)| format!("{}:{line}", sources.name(*id))).collect();
         let width = places.iter().map(|place| place.chars().count()).max().unwrap_or(0);
@@ -76,9 +90,16 @@ impl Profile {
             let others = rest.iter().map(|(_, cost)| *cost).fold(Cost::default(), Cost::plus);
             table += &row(&others, &format!("{} more", counted(rest.len(), "line")));
         }
+        table += &row(&total, "total");
+        table += &format!("peak matrix memory: {}\n", Bytes(self.peak as u128));
+        if self.had_device {
+            table += &format!("device: {}\n", total.traffic);
+        }
         table
-            + &row(&total, "total")
-            + &format!("peak matrix memory: {}\n", Bytes(self.peak as u128))
+    }
+
+    fn device_columns(&self, [launches, up, down]: [&str; 3]) -> String {
+        if self.had_device { format!(" {launches:>9} {up:>10} {down:>10}") } else { String::new() }
     }
 }
 
@@ -89,9 +110,11 @@ pub struct Meter {
     line: Option<Line>,
     callers: Vec<Option<Line>>,
     memory: Memory,
+    backend: Dispatcher,
     /// The readings when the line last changed, and the launches since.
     since: Instant,
     requested: usize,
+    traffic: Traffic,
     kernels: usize,
     costs: BTreeMap<Option<Line>, Cost>,
 }
@@ -112,7 +135,9 @@ impl Meter {
             callers: Vec::new(),
             since: Instant::now(),
             requested: memory.requested(),
+            traffic: host.backend.traffic(),
             memory,
+            backend: host.backend.clone(),
             kernels: 0,
             costs: BTreeMap::new(),
         }
@@ -152,14 +177,21 @@ impl Meter {
             charge(&mut profile.lines, line, &cost);
         }
         profile.peak = profile.peak.max(self.memory.peak());
+        profile.had_device |= self.backend.device().is_some();
     }
 
     fn move_to(&mut self, line: Option<Line>) {
+        let traffic = self.backend.traffic();
+        if traffic.launches > self.traffic.launches {
+            // A line pays for the work that it queued. A lost device fails the next call too.
+            let _ = self.backend.wait();
+        }
         let (now, requested) = (Instant::now(), self.memory.requested());
         let cost = Cost {
             time: now - replace(&mut self.since, now),
             bytes: requested - replace(&mut self.requested, requested),
             kernels: take(&mut self.kernels),
+            traffic: traffic - replace(&mut self.traffic, traffic),
         };
         charge(&mut self.costs, replace(&mut self.line, line), &cost);
     }

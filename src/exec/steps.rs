@@ -205,7 +205,7 @@ impl Window<'_> {
             Step::SetFloat([matrix, row, col, entry]) => {
                 let entry = f64::from_scalar(self.read(entry, F64));
                 let (matrix, offset) = self.entry(matrix, [row, col])?;
-                if matrix.is_broadcast() {
+                if matrix.is_broadcast() || matrix.device_copy().is_some() {
                     return None;
                 }
                 *matrix.buffer_mut::<f64>()?.get_mut(offset)? = entry
@@ -219,7 +219,7 @@ impl Window<'_> {
             Step::Set { matrix, at, entry, dtype } => {
                 let ([row, col], entry) = (self.position(at), self.read(entry, dtype));
                 let Value::Matrix(matrix) = self.value(matrix) else { return None };
-                matrix.set(row, col, entry)?
+                matrix.device_copy().is_none().then(|| matrix.set(row, col, entry))??
             }
             Step::Dim { to, matrix, axis } => {
                 let Value::Matrix(matrix) = self.value(matrix) else { return None };

@@ -22,6 +22,7 @@ impl Routine {
             "i" => Slot::Exactly(Type::Int),
             "f" => Slot::Exactly(Type::Float),
             "b" => Slot::Exactly(Type::Bool),
+            "t" => Slot::Exactly(Type::Str),
             "X" => Slot::Exactly(Type::matrix(DType::I64)),
             "B" => Slot::Exactly(Type::matrix(DType::Bool)),
             "s" => Slot::AnyScalar,
@@ -44,7 +45,7 @@ macro_rules! routines {
         impl Routine {
             /// `operands -> results`, a letter each. Matrices: `T` of any one element type, `F` of
             /// one float type, `X` of `i64`, `B` of `bool`. Scalars: `i` int, `f` float, `b` bool,
-            /// `s` any of them. `*` repeats the letter before it.
+            /// `s` any of them; `t` is a string. `*` repeats the letter before it.
             pub fn signature(self) -> &'static str {
                 match self { $(Self::$variant => $signature,)* }
             }
@@ -160,6 +161,13 @@ routines! {
     /// `rows, cols, low, high`: `high` is never drawn.
     RandInt "randint" "i i i i -> X" Effectful;
     RandPerm "randperm" "i -> X" Effectful;
+
+    ToDevice "to_device" "T -> T" Fallible;
+    ToHost "to_host" "T -> T" Fallible;
+    /// `cpu`, or the name of the device that has a copy.
+    DeviceOf "device_of" "T -> t" Effectful;
+    /// Waits for the device.
+    Sync "sync" "->" Effectful;
 }
 
 impl Routine {

@@ -1,6 +1,7 @@
 //! What the REPL asks of a session between inputs.
 
 use super::Session;
+use super::devices::device_of;
 use crate::backend::Progress;
 use crate::builtins::{self, Builtin};
 use crate::check::{self, Lowered, Var};
@@ -20,6 +21,7 @@ pub struct Variable {
     pub ty: String,
     /// Of its entries, whether or not another variable shares them.
     pub bytes: u128,
+    pub device: String,
 }
 
 pub struct Function {
@@ -57,6 +59,12 @@ impl Session {
             name: var.name.to_string(),
             ty: stored.ty.show(&mut |size| size.constant().map_or("_".into(), |n| n.to_string())),
             bytes: stored.leaves.iter().map(bytes).sum(),
+            device: stored
+                .leaves
+                .iter()
+                .find_map(device_of)
+                .map_or("cpu", |device| &device.info().id)
+                .into(),
         };
         let mut variables: Vec<_> = own.map(describe).collect();
         variables.sort_by(|a, b| a.name.cmp(&b.name));

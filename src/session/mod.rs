@@ -1,12 +1,13 @@
 //! Variables and functions that outlive an input. A script is a session with one input.
 
 #[cfg(feature = "cli")]
+mod devices;
+#[cfg(feature = "cli")]
 pub mod inspect;
 #[cfg(test)]
 mod tests;
 
-use crate::backend::Context;
-use crate::backend::cpu::Cpu;
+use crate::backend::{Context, Dispatcher, Placement};
 use crate::check::{self, Interface, Lowered, Modules, Stored, Variables};
 use crate::diagnostic::{Code, Diagnostic, SourceId, Sources};
 use crate::exec::{Host, Plan, Profile};
@@ -24,6 +25,14 @@ pub struct Options {
     pub threads: Option<NonZeroUsize>,
     /// In bytes; `None` means the machine's memory.
     pub memory_limit: Option<usize>,
+    /// Its device is opened by `use_device`.
+    pub placement: Placement,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { optimize: true, threads: None, memory_limit: None, placement: Placement::default() }
+    }
 }
 
 /// A piece of source: mx, or the instruction list's text if its name ends in `.mxir`.
@@ -58,7 +67,7 @@ pub struct Session {
     pub variables: Variables,
     pub modules: Modules,
     pub context: Context,
-    pub threads: Threads,
+    pub backend: Dispatcher,
     optimize: bool,
     start: Instant,
 }
@@ -71,7 +80,7 @@ impl Session {
             variables: Variables::new(),
             modules: Modules::default(),
             context: Context::new(memory),
-            threads: Threads::new(options.threads),
+            backend: Dispatcher::new(Threads::new(options.threads), options.placement),
             optimize: options.optimize,
             start: Instant::now(),
         }
@@ -163,15 +172,17 @@ impl Session {
     /// The plan that `run` would follow, for people.
     #[cfg(feature = "cli")]
     pub fn explain(&self, mut lowered: Lowered) -> String {
-        optimize::run(&mut lowered.program, self.optimize, optimize::Target::Cpu);
-        optimize::explain(&lowered.program, &self.sources)
+        optimize::run(&mut lowered.program, self.optimize, self.target());
+        optimize::explain(&lowered.program, &self.sources, &|op, entries| {
+            self.backend.place_of(op, entries)
+        })
     }
 
     /// Runs what `check` has just given. Variables, functions and the random state change only if
     /// it succeeds.
     pub fn run(&mut self, lowered: Lowered, streams: Streams) -> Result<(), Stop> {
         let Lowered { mut program, reads, writes, modules, .. } = lowered;
-        optimize::run_until(&mut program, self.optimize, optimize::Target::Cpu, || {
+        optimize::run_until(&mut program, self.optimize, self.target(), || {
             self.context.interrupt.check()
         })
         .map_err(|fault| Stop::Error(fault.into()))?;
@@ -181,9 +192,8 @@ impl Session {
             reads.iter().flat_map(|var| self.variables[var].leaves.iter().cloned()).collect();
         let random = self.context.random;
         let mut host = Host {
-            backend: &Cpu::new(self.threads.clone()),
+            backend: &self.backend,
             context: &mut self.context,
-            threads: &self.threads,
             sources: &self.sources,
             stdin: streams.stdin,
             stdout: streams.stdout,
@@ -211,9 +221,17 @@ impl Session {
         Ok(())
     }
 
+    pub fn target(&self) -> optimize::Target {
+        let has_f64 = self.backend.device().is_none_or(|device| device.info().has_f64);
+        self.backend
+            .chosen()
+            .map_or(optimize::Target::Cpu, |_| optimize::Target::Device { has_f64 })
+    }
+
     /// Gives back the buffers that are kept for reuse, before the session waits for more input.
     pub fn rest(&self) {
         self.context.memory.release_freed();
+        self.backend.device().inspect(|device| device.release_freed());
     }
 }
 

@@ -1,7 +1,7 @@
 use super::*;
 
 fn diagnostics(text: &str) -> Vec<Diagnostic> {
-    let mut session = Session::new(&Options { optimize: true, threads: None, memory_limit: None });
+    let mut session = Session::new(&Options::default());
     session
         .check(Script {
             name: "case.mx",
@@ -49,13 +49,13 @@ fn a_program_that_does_not_verify_is_reported_as_a_bug() {
 
 #[test]
 fn a_session_has_no_files_until_it_is_given_some() {
-    let session = Session::new(&Options { optimize: true, threads: None, memory_limit: None });
+    let session = Session::new(&Options::default());
     assert!(session.context.files.open("Cargo.toml".as_ref()).is_err());
 }
 
 #[test]
 fn derivatives_have_a_stated_limit() {
-    let options = Options { optimize: true, threads: None, memory_limit: Some(usize::MAX) };
+    let options = Options { memory_limit: Some(usize::MAX), ..Options::default() };
     let session = Session::new(&options);
     assert_eq!(session.may_differentiate(4_000_000), Ok(()));
     assert_eq!(session.may_differentiate(4_000_001).unwrap_err().code, Code::Limit);

@@ -38,6 +38,10 @@ pub enum Value {
 }
 
 impl Value {
+    pub fn as_matrix(&self) -> Option<&Matrix> {
+        if let Value::Matrix(matrix) = self { Some(matrix) } else { None }
+    }
+
     /// Counts a string or a list that has just been made or changed, for as long as it lives.
     #[inline]
     pub fn count_in(&mut self, memory: &Memory) -> Result<(), OutOfMemory> {

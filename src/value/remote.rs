@@ -98,10 +98,10 @@ impl Matrix {
         Ok(())
     }
 
-    /// Counts a small read of a buffer that the host lacks, and gives how many there have been.
-    pub fn count_peek(&self) -> usize {
+    /// Adds to the cost of the partial reads of a buffer that the host lacks, and gives the total.
+    pub fn count_peek(&self, cost: usize) -> usize {
         let Data::Remote(remote) = &self.buffer.data else { return 0 };
-        remote.peeks.fetch_add(1, Relaxed) + 1
+        remote.peeks.fetch_add(cost, Relaxed) + cost
     }
 
     /// The whole buffer as the host has it.

@@ -3,22 +3,21 @@
 mod kernel;
 mod routine;
 
-use super::{Backend, Context, Fault, Values};
+use super::{Context, Fault, Values};
 use crate::ir::{Kernel, Routine};
-use crate::value::{DType, Threads, Value};
+use crate::value::{DType, Matrix, Threads, Value};
 
+#[derive(Clone, Debug, Default)]
 pub struct Cpu {
-    threads: Threads,
+    pub threads: Threads,
 }
 
 impl Cpu {
     pub fn new(threads: Threads) -> Self {
         Self { threads }
     }
-}
 
-impl Backend for Cpu {
-    fn kernel(
+    pub fn kernel(
         &self,
         kernel: &Kernel,
         args: &mut [Value],
@@ -27,7 +26,7 @@ impl Backend for Cpu {
         kernel::run(kernel, args, &self.threads, context)
     }
 
-    fn routine(
+    pub fn routine(
         &self,
         routine: Routine,
         dtype: DType,
@@ -35,5 +34,10 @@ impl Backend for Cpu {
         context: &mut Context,
     ) -> Result<Values, Fault> {
         routine::run(routine, dtype, args, &self.threads, context)
+    }
+
+    /// A contiguous copy with one holder.
+    pub fn materialize(&self, matrix: &Matrix, context: &Context) -> Result<Matrix, Fault> {
+        kernel::materialize(matrix, &self.threads, context)
     }
 }

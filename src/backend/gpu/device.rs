@@ -4,9 +4,10 @@ use super::DeviceError;
 use super::driver::{Allocation, Compiled, Driver, Info, MAX_GROUPS, Param, Product, Strided};
 use super::pool::{Pool, size_class};
 use crate::backend::{Fault, Traffic};
-use crate::value::{DType, Matrix, Memory};
+use crate::value::{DType, Matrix};
 use smallvec::SmallVec;
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Clones are one device.
@@ -18,6 +19,8 @@ struct Shared {
     pool: Mutex<Pool>,
     kernels: Mutex<HashMap<Box<str>, Arc<Compiled>>>,
     traffic: Mutex<Traffic>,
+    /// Entries of work since the last wait.
+    queued: AtomicUsize,
     driver: Box<dyn Driver>,
 }
 
@@ -29,6 +32,10 @@ pub struct Block {
 }
 
 impl Block {
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
     fn allocation(&self) -> &Allocation {
         self.allocation.as_ref().expect("only dropping takes it")
     }
@@ -71,7 +78,7 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn block_of(matrix: &Matrix) -> Option<Arc<Block>> {
+pub(super) fn block_of(matrix: &Matrix) -> Option<Arc<Block>> {
     matrix.device_copy()?.clone().downcast().ok()
 }
 
@@ -89,8 +96,8 @@ impl std::fmt::Debug for Device {
 
 impl Device {
     pub fn new(driver: Box<dyn Driver>) -> Self {
-        let (pool, kernels, traffic) = Default::default();
-        Self(Arc::new(Shared { pool, kernels, traffic, driver }))
+        let (pool, kernels, traffic, queued) = Default::default();
+        Self(Arc::new(Shared { pool, kernels, traffic, queued, driver }))
     }
 
     /// The device that has a copy of the matrix's entries.
@@ -108,7 +115,19 @@ impl Device {
     }
 
     pub fn wait(&self) -> Result<(), Fault> {
+        self.0.queued.store(0, Relaxed);
         Ok(self.0.driver.wait()?)
+    }
+
+    /// Before work on this many entries. The host must not run so far ahead that the queue fills
+    /// its memory, or that an interrupt comes long after the device could have stopped.
+    pub fn pace(&self, work: usize) -> Result<(), Fault> {
+        const LAUNCH: usize = 1 << 20;
+        let most = if self.info().is_gpu { 1 << 31 } else { 1 << 28 };
+        if self.0.queued.fetch_add(work.clamp(LAUNCH, most), Relaxed) >= most {
+            self.wait()?;
+        }
+        Ok(())
     }
 
     /// Gives freed memory back to the driver.
@@ -261,21 +280,4 @@ impl Device {
         locked(&self.0.traffic).launches += usize::from(queued);
         Ok(queued)
     }
-}
-
-/// Lets the host read a matrix, by downloading its whole buffer unless it has that.
-pub fn fetch(matrix: &Matrix, memory: &Memory) -> Result<(), Fault> {
-    let Some(block) = block_of(matrix) else { return Ok(()) };
-    matrix.fetch_with(memory, |entries| {
-        entries.write_bytes(|bytes| block.device.download(&block, 0, bytes))
-    })
-}
-
-/// A copy on the host of a view, by downloading only from its first entry to its last.
-pub fn peek(view: &Matrix, memory: &Memory) -> Result<Matrix, Fault> {
-    let Some(block) = block_of(view) else { return Ok(view.clone()) };
-    let mut entries = memory.matrix(view.dtype(), 1, view.span())?;
-    let offset = view.offset() * view.dtype().bytes();
-    entries.write_bytes(|bytes| block.device.download(&block, offset, bytes))?;
-    Ok(entries.laid_out_like(view))
 }

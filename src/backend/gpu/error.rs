@@ -21,6 +21,8 @@ pub enum DeviceError {
     OutOfMemory { what: String, device: String, needed: u128, held: usize, total: usize },
     #[error("{what} needs {}, and {device} allows at most {} in one piece", Bytes(*.needed as u128), Bytes(*.largest as u128))]
     TooLarge { what: String, device: String, needed: usize, largest: usize },
+    #[error("`gpu` has no device to copy to")]
+    NoneChosen,
     #[error("{device} has no `f64`")]
     NoF64 { device: String },
     #[error("this mx was built without the `{feature}` feature")]
@@ -74,6 +76,11 @@ impl DeviceError {
             Self::NoOpenClDevice => {
                 "`clinfo -l` should list a device with OpenCL 1.2 or later; on Linux, you may \
                  need to be in the `render` group"
+                    .into()
+            }
+            Self::NoneChosen => {
+                "`mx devices` says what is missing; with `--device auto`, a script runs with or \
+                 without a GPU"
                     .into()
             }
             Self::WrongNumber { present, .. } => format!("choose from {present}"),

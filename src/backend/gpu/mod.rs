@@ -1,11 +1,13 @@
 //! The device layer that CUDA and OpenCL share: memory, generated kernels, and their launches.
 
 mod device;
+mod download;
 pub mod driver;
 mod error;
 pub mod fused;
 mod pool;
 pub mod routine;
 
-pub use device::{Arg, Block, Device, fetch, peek};
+pub use device::{Arg, Block, Device};
+pub use download::{bring_to_host, fetch, host_view};
 pub use error::{DeviceError, Version};

@@ -1,6 +1,7 @@
 //! The commands, which start with a colon.
 
 use super::Repl;
+use crate::backend::choice::Choice;
 use crate::cli::doc;
 use crate::cli::terminal::Failure;
 use crate::diagnostic::{Code, Diagnostic, closest, counted};
@@ -18,6 +19,7 @@ pub enum Takes {
     Topic,
     Code,
     File,
+    Device,
 }
 
 pub struct Command {
@@ -38,6 +40,7 @@ pub const COMMANDS: &[Command] = &[
     Command { name: "time", takes: Takes::Code, run: time, help: "run it, and show how long that took" },
     Command { name: "load", takes: Takes::File, run: load, help: "run a script as one input, and keep what it defines" },
     Command { name: "save", takes: Takes::File, run: save, help: "write the inputs that worked as a script" },
+    Command { name: "device", takes: Takes::Device, run: device, help: "show or change the device: cpu, cuda, opencl or auto" },
     Command { name: "reset", takes: Takes::Nothing, run: reset, help: "forget all variables, functions and imports" },
     Command { name: "quit", takes: Takes::Nothing, run: quit, help: "leave" },
 ];
@@ -64,6 +67,7 @@ impl Command {
             Takes::Topic => " [NAME]",
             Takes::Code => " CODE",
             Takes::File => " FILE",
+            Takes::Device => " [NAME]",
         };
         format!(":{}{argument}", self.name)
     }
@@ -168,8 +172,8 @@ fn variables(repl: &mut Repl, _: &str) -> Outcome {
         |length: fn(&inspect::Variable) -> usize| variables.iter().map(length).max().unwrap_or(0);
     let names = widest(|variable| variable.name.chars().count());
     let types = widest(|variable| variable.ty.chars().count()).min(40);
-    let line = |inspect::Variable { name, ty, bytes }: &inspect::Variable| {
-        format!("{name:names$}  {ty:types$}  {:>8}  cpu\n", Bytes(*bytes).to_string())
+    let line = |inspect::Variable { name, ty, bytes, device }: &inspect::Variable| {
+        format!("{name:names$}  {ty:types$}  {:>8}  {device}\n", Bytes(*bytes).to_string())
     };
     let table: String = variables.iter().map(line).collect();
     repl.terminal.print(if table.is_empty() { "no variables\n" } else { &table })
@@ -252,7 +256,7 @@ fn save(repl: &mut Repl, file: &str) -> Outcome {
         repl.terminal.print(&format!("saved {count} to {name}\n"))?;
     }
     // A script is checked as a whole and before any data exists, which is stricter.
-    let mut fresh = Session::new(&Options { optimize: false, threads: None, memory_limit: None });
+    let mut fresh = Session::new(&Options { optimize: false, ..Options::default() });
     fresh.context.files = repl.terminal.session.context.files.clone();
     let script =
         Script { name, text: &text, path: Some(&path), arguments: Vec::new(), interactive: false };
@@ -263,6 +267,20 @@ fn save(repl: &mut Repl, file: &str) -> Outcome {
     }
     doubts.iter().for_each(|doubt| crate::cli::terminal::complain(&format!("note: {doubt}\n")));
     Ok(())
+}
+
+fn device(repl: &mut Repl, name: &str) -> Outcome {
+    if !name.is_empty() {
+        let changed =
+            Choice::named(name).and_then(|choice| repl.terminal.session.use_device(choice));
+        changed.map_err(|error| repl.terminal.fail(&error))?;
+    }
+    let backend = &repl.terminal.session.backend;
+    let text = match (backend.chosen(), backend.device()) {
+        (Some(name), Some(device)) => format!("{name} ({})\n", device.info().model),
+        _ => "cpu\n".into(),
+    };
+    repl.terminal.print(&text)
 }
 
 fn reset(repl: &mut Repl, _: &str) -> Outcome {

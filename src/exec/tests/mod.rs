@@ -6,12 +6,11 @@ mod failures;
 mod values;
 
 use super::{Host, Plan, Profile};
-use crate::backend::{Context, cpu::Cpu};
+use crate::backend::{Context, Dispatcher};
 use crate::diagnostic::{Diagnostic, Sources};
 use crate::ir::{Program, text, verify};
-use crate::value::{Element, Matrix, Threads, Value};
+use crate::value::{Element, Matrix, Value};
 use std::io::Write;
-use std::time::Instant;
 
 /// What every test's `main` starts with, on lines 3 to 8.
 const CONSTANTS: &str = "%0: int = const 0\n%1: int = const 1\n%2: int = const 2
@@ -52,20 +51,10 @@ impl Bench {
         args: Vec<Value>,
         out: &mut dyn Write,
     ) -> Result<Vec<Value>, Diagnostic> {
-        let threads = Threads::default();
-        let mut host = Host {
-            backend: &Cpu::new(threads.clone()),
-            context: &mut self.context,
-            threads: &threads,
-            sources: &self.sources,
-            stdin: &mut &b"a,b\n1,2\n3,4\n"[..],
-            stdout: out,
-            warn: &mut |warning| self.warnings.push(warning),
-            start: Instant::now(),
-            profile: self.profile.as_mut(),
-            width: None,
-            broken_pipe: false,
-        };
+        let (backend, stdin) = (Dispatcher::default(), &mut &b"a,b\n1,2\n3,4\n"[..]);
+        let warn = &mut |warning| self.warnings.push(warning);
+        let mut host = Host::new(&backend, &mut self.context, &self.sources, stdin, out, warn);
+        host.profile = self.profile.as_mut();
         let results = Plan::new(&self.program).run(args, &mut host);
         self.broken_pipe = host.broken_pipe;
         results
@@ -102,21 +91,11 @@ fn all_entries(values: &[Value]) -> Vec<Vec<f64>> {
 fn a_plan_can_be_shared_between_threads() {
     let Bench { program, sources, .. } =
         Bench::new("%x: int", "%y: int = binary.mul %x, %3\nreturn %y");
-    let (plan, threads) = (Plan::new(&program), Threads::default());
+    let (plan, backend) = (Plan::new(&program), Dispatcher::default());
     let triple = |x: i64| {
-        let mut host = Host {
-            backend: &Cpu::new(threads.clone()),
-            context: &mut Context::default(),
-            threads: &threads,
-            sources: &sources,
-            stdin: &mut std::io::empty(),
-            stdout: &mut std::io::sink(),
-            warn: &mut drop,
-            start: Instant::now(),
-            profile: None,
-            width: None,
-            broken_pipe: false,
-        };
+        let (context, warn) = (&mut Context::default(), &mut drop);
+        let (stdin, stdout) = (&mut std::io::empty(), &mut std::io::sink());
+        let mut host = Host::new(&backend, context, &sources, stdin, stdout, warn);
         assert_eq!(
             plan.run(vec![x.into()], &mut host).unwrap()[0].to_string(),
             (3 * x).to_string()

@@ -129,6 +129,7 @@ fn routine<'e>(routine: Routine, step: &Step<'_, 'e>, g: Val<'e>) -> Option<Vec<
         JoinCols => index::cut(g, args, 1),
         Diag => vec![g.routine(Diagonal, &[]).reshape(x.shape())],
         Diagonal => vec![total().routine(AddAt, &[&g, &g.rows().iota(), &g.rows().iota()])],
+        ToDevice | ToHost => vec![g],
         Tril | Triu | Flip => vec![g.routine(routine, &[&args[1]])],
 
         GatherRows => vec![total().routine(AddBlock, &[&g, &args[1], &g.cols().iota()])],

@@ -5,17 +5,20 @@ mod names;
 
 use crate::diagnostic::{Sources, counted};
 use crate::ir::liveness::{BlockLiveness, Liveness};
-use crate::ir::{Block, Function, Id, Instruction, Kernel, Op, Output, Program, deeper};
+use crate::ir::{Block, Function, Id, Instruction, Kernel, Op, Output, Program, Type, deeper};
 use formula::Formulas;
 use names::Names;
 
 /// Deeper blocks are indented no further.
 const MAX_INDENT: usize = 16;
 
+/// Says where an operation runs, given the entries that it reads or writes if those are known.
+pub type Place<'a> = &'a dyn Fn(&Op, Option<usize>) -> String;
+
 /// Lists the work on matrices by source line, nested by function, loop and branch.
-pub fn explain(program: &Program, sources: &Sources) -> String {
+pub fn explain(program: &Program, sources: &Sources, runs: Place) -> String {
     let names = Names::new(program, sources);
-    let mut plan = Plan { program, sources, names, text: String::new() };
+    let mut plan = Plan { program, sources, runs, names, text: String::new() };
     for (index, function) in program.functions.iter().enumerate() {
         plan.function(function, index == Program::MAIN.0);
     }
@@ -25,6 +28,7 @@ pub fn explain(program: &Program, sources: &Sources) -> String {
 struct Plan<'a> {
     program: &'a Program,
     sources: &'a Sources,
+    runs: Place<'a>,
     names: Names<'a>,
     text: String,
 }
@@ -95,10 +99,22 @@ impl Plan<'_> {
         if let Some(target) = instruction.written_operand() {
             line += &format!(", {}", self.write(target, liveness.last_args[0]));
         }
-        self.line(
-            depth,
-            &if let Op::Routine(_) = instruction.op { line + ", on the cpu" } else { line },
-        );
+        if let Op::Routine(_) = instruction.op {
+            let values = instruction.args.iter().chain(&instruction.results);
+            line += &format!(", {}", (self.runs)(&instruction.op, self.most_entries(values)));
+        }
+        self.line(depth, &line);
+    }
+
+    /// Of the largest matrix among these values.
+    fn most_entries<'i>(&self, values: impl IntoIterator<Item = &'i Id>) -> Option<usize> {
+        let entries = values.into_iter().filter_map(|&id| match self.program.ty(id) {
+            Type::Matrix(_, sizes) => Some(sizes.iter().try_fold(1usize, |entries, size| {
+                Some(entries.saturating_mul(size.constant()?.try_into().ok()?))
+            })),
+            _ => None,
+        });
+        entries.collect::<Option<Vec<_>>>()?.into_iter().max()
     }
 
     fn kernel(
@@ -124,7 +140,8 @@ impl Plan<'_> {
             count => format!("{} fused into one pass", counted(count, "operation")),
         };
         let shape = read.first().and_then(|&id| self.names.shape(id)).unwrap_or("a region".into());
-        self.line(depth, &format!("{}: {kind} over {shape}, on the cpu", self.place(instruction)));
+        let runs = (self.runs)(&instruction.op, self.most_entries(&read));
+        self.line(depth, &format!("{}: {kind} over {shape}, {runs}", self.place(instruction)));
         if !read.is_empty() {
             self.line(depth + 1, &format!("reads {names_read}"));
         }

@@ -1,11 +1,11 @@
 //! Random programs over 3×3 matrices give the same output, results and error when optimised.
 
 use super::read_with_sources;
-use crate::backend::{Context, cpu::Cpu};
+use crate::backend::{Context, Dispatcher};
 use crate::diagnostic::Diagnostic;
 use crate::exec::{Host, Plan};
 use crate::optimize::{Target, run};
-use crate::value::{Element, Matrix, Threads, Value};
+use crate::value::{Element, Matrix, Value};
 use fastrand::Rng;
 
 #[derive(Clone, Default)]
@@ -190,20 +190,10 @@ fn program(seed: u64) -> String {
 fn observe(text: &str, optimise: bool) -> (String, Result<Vec<u64>, Diagnostic>) {
     let (mut program, sources) = read_with_sources(text);
     run(&mut program, optimise, Target::Cpu);
-    let (threads, mut printed) = (Threads::default(), Vec::new());
-    let mut host = Host {
-        backend: &Cpu::new(threads.clone()),
-        context: &mut Context::default(),
-        threads: &threads,
-        sources: &sources,
-        stdin: &mut std::io::empty(),
-        stdout: &mut printed,
-        warn: &mut |_| {},
-        start: std::time::Instant::now(),
-        profile: None,
-        width: None,
-        broken_pipe: false,
-    };
+    let (backend, context, mut printed) =
+        (Dispatcher::default(), &mut Context::default(), Vec::new());
+    let (stdin, warn) = (&mut std::io::empty(), &mut drop);
+    let mut host = Host::new(&backend, context, &sources, stdin, &mut printed, warn);
     let start = Matrix::from_vec(3, 3, vec![0.3, -1.1, 0.7, 0.0, 0.9, -0.2, 1.3, -0.6, 0.1]);
     let results = Plan::new(&program).run(vec![start.into(), 0.4.into()], &mut host);
     let bits = results.map(|results| {

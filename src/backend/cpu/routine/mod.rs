@@ -98,6 +98,8 @@ pub fn run(
         Normal => stream.normal(job, dtype, args.shape()?),
         RandInt => stream.integers(job, args.shape()?, args.int(2)?, args.int(3)?),
         RandPerm => stream.permutation(job, args.size(0)?),
+
+        ToDevice | ToHost | DeviceOf | Sync => Err(Fault::Malformed("this needs a matrix")),
     }?;
     context.random = stream.0;
     Ok(smallvec![result.into()])

@@ -1,0 +1,237 @@
+//! Chooses, at each launch, between the host and a device.
+
+use super::choice::{Choice, Settings};
+use super::cpu::Cpu;
+use super::gpu::{self, Device, DeviceError};
+use super::{Context, Fault, Traffic, Values, region};
+use crate::ir::{Kernel, Output, Routine};
+use crate::value::{DType, Matrix, Threads, Value};
+use smallvec::smallvec;
+use std::sync::{Arc, OnceLock};
+
+/// After this many small launches in a row, small work takes its operands to the host.
+const SMALL_LAUNCHES: usize = 64;
+
+/// Where work is to run.
+#[derive(Clone, Copy, Debug)]
+pub struct Placement {
+    pub choice: Choice,
+    /// Work on fewer entries is small, and costs less on the host than a launch does.
+    pub offload: usize,
+    pub tf32: bool,
+}
+
+impl Default for Placement {
+    fn default() -> Self {
+        Self { choice: Choice::Cpu, offload: 16_384, tf32: false }
+    }
+}
+
+/// It may move values out of `args`, and changes in place any buffer that only they hold. The
+/// operands' types have been verified; their sizes and values have not, so a wrong one must give
+/// a `Fault`. Clones share their threads and their device.
+#[derive(Clone, Debug, Default)]
+pub struct Dispatcher {
+    cpu: Cpu,
+    placement: Placement,
+    /// Gets all large work when it was chosen, and only its own matrices' when `gpu` opened it.
+    device: Arc<OnceLock<Device>>,
+    /// Whether `gpu` may open a device that was not chosen.
+    pub opens_on_request: bool,
+}
+
+impl Dispatcher {
+    /// Opens no device until `open`.
+    pub fn new(threads: Threads, placement: Placement) -> Self {
+        Self { cpu: Cpu::new(threads), placement, ..Self::default() }
+    }
+
+    /// The same, with the device of another choice.
+    pub fn open(&self, choice: Choice) -> Result<Self, DeviceError> {
+        let device = choice.open(self.settings())?.map_or_else(OnceLock::new, OnceLock::from);
+        let placement = Placement { choice, ..self.placement };
+        Ok(Self { placement, device: device.into(), ..self.clone() })
+    }
+
+    fn settings(&self) -> Settings {
+        Settings { tf32: self.placement.tf32 }
+    }
+
+    pub fn threads(&self) -> &Threads {
+        &self.cpu.threads
+    }
+
+    pub fn with_threads(&self, threads: Threads) -> Self {
+        Self { cpu: Cpu::new(threads), ..self.clone() }
+    }
+
+    pub fn placement(&self) -> Placement {
+        self.placement
+    }
+
+    pub fn device(&self) -> Option<&Device> {
+        self.device.get()
+    }
+
+    /// The name of the device that gets all large work, open or not.
+    pub fn chosen(&self) -> Option<String> {
+        match (self.placement.choice, self.device()) {
+            (Choice::Cpu, _) | (Choice::Auto, None) => None,
+            (_, Some(device)) => Some(device.info().id.clone()),
+            (choice, None) => Some(choice.to_string()),
+        }
+    }
+
+    /// Where an instruction will run, for people. `entries` is the size of its work, if known.
+    #[cfg(feature = "cli")]
+    pub fn place_of(&self, op: &crate::ir::Op, entries: Option<usize>) -> String {
+        use crate::ir::Op;
+        let (device, offload) = (self.chosen(), self.placement.offload);
+        let moves = matches!(op, Op::Routine(Routine::ToDevice | Routine::Sync));
+        match (op, device, entries) {
+            (_, device, _) if moves => format!("on {}", device.as_deref().unwrap_or("the GPU")),
+            (Op::Routine(routine), Some(_), _) if !gpu::routine::runs(*routine) => {
+                "on the cpu, which downloads its operands".into()
+            }
+            (_, None, _) => "on the cpu".into(),
+            (_, Some(device), Some(entries)) if entries < offload => {
+                format!("small, so on the cpu unless an operand is only on {device}")
+            }
+            (_, Some(device), None) if offload > 0 => format!("on {device} unless it is small"),
+            (_, Some(device), _) => format!("on {device}"),
+        }
+    }
+
+    pub fn wait(&self) -> Result<(), Fault> {
+        self.device().map_or(Ok(()), Device::wait)
+    }
+
+    pub fn traffic(&self) -> Traffic {
+        self.device().map(Device::traffic).unwrap_or_default()
+    }
+
+    pub fn kernel(
+        &self,
+        kernel: &Kernel,
+        args: &mut [Value],
+        context: &mut Context,
+    ) -> Result<Values, Fault> {
+        if self.device().is_some() {
+            let target = kernel.outputs.iter().find_map(|output| match *output {
+                Output::Update { target, .. } => Some(target),
+                _ => None,
+            });
+            let work = match target.and_then(|at| Some((args.get(at)?.as_matrix()?, at))) {
+                Some((matrix, at)) => {
+                    region(matrix.shape(), &args[at + 1..])?.iter().map(|range| range.len).product()
+                }
+                None => args.iter().find_map(Value::as_matrix).map_or(0, Matrix::numel),
+            };
+            if let Some(device) = self.place(work, args, target, context)? {
+                return gpu::fused::run(device, kernel, args, context);
+            }
+        }
+        self.cpu.kernel(kernel, args, context)
+    }
+
+    /// `dtype` is the element type of the last result, for routines that make a matrix from nothing.
+    pub fn routine(
+        &self,
+        routine: Routine,
+        dtype: DType,
+        args: &mut [Value],
+        context: &mut Context,
+    ) -> Result<Values, Fault> {
+        let result = match (routine, args.first().and_then(Value::as_matrix)) {
+            (Routine::ToDevice, Some(matrix)) => self.to_device(matrix, context)?.into(),
+            (Routine::ToHost, Some(matrix)) => self.to_host(matrix, context)?.into(),
+            (Routine::DeviceOf, Some(matrix)) => {
+                Value::Str(Device::of(matrix).map_or("cpu", |device| &device.info().id).into())
+            }
+            (Routine::Sync, _) => return self.wait().map(|()| Values::new()),
+            _ => return self.compute(routine, dtype, args, context),
+        };
+        Ok(smallvec![result])
+    }
+
+    fn compute(
+        &self,
+        routine: Routine,
+        dtype: DType,
+        args: &mut [Value],
+        context: &mut Context,
+    ) -> Result<Values, Fault> {
+        if self.device().is_some() {
+            let runs = gpu::routine::runs(routine);
+            let work = if runs { gpu::routine::work(routine, args) } else { 0 };
+            let target = routine.writes_first_operand().then_some(0);
+            if let Some(device) = self.place(work, args, target, context)? {
+                return gpu::routine::run(device, routine, dtype, args, context);
+            }
+        }
+        self.cpu.routine(routine, dtype, args, context)
+    }
+
+    /// The device for work on this many entries, or `None` once the host can read every operand.
+    /// Operand `target` is written.
+    fn place(
+        &self,
+        work: usize,
+        args: &mut [Value],
+        target: Option<usize>,
+        context: &mut Context,
+    ) -> Result<Option<&Device>, Fault> {
+        let offload = self.placement.offload;
+        let mut matrices = args.iter().filter_map(Value::as_matrix);
+        let on_device = if work == 0 {
+            false
+        } else if work >= offload {
+            let has_copy = |matrix: &Matrix| matrix.device_copy().is_some();
+            self.placement.choice != Choice::Cpu || matrices.any(has_copy)
+        } else {
+            // A write on the host would have the whole buffer uploaded again.
+            let written = target.and_then(|at| args.get(at)?.as_matrix());
+            let costs_a_transfer = matrices.any(|matrix| !matrix.is_on_host())
+                || written.is_some_and(|matrix| {
+                    matrix.device_copy().is_some() && matrix.buffer_len() >= offload
+                });
+            costs_a_transfer && context.small_launches < SMALL_LAUNCHES
+        };
+        let Some(device) = self.device().filter(|_| on_device) else {
+            return gpu::bring_to_host(args, &context.memory).map(|()| None);
+        };
+        context.small_launches = if work < offload { context.small_launches + 1 } else { 0 };
+        context.interrupt.check()?;
+        device.pace(work)?;
+        Ok(Some(device))
+    }
+
+    /// A copy that only the host has.
+    pub fn to_host(&self, matrix: &Matrix, context: &Context) -> Result<Matrix, Fault> {
+        match gpu::host_view(matrix, &context.memory)? {
+            view if view.device_copy().is_none() && view.holders() == 1 => Ok(view),
+            view => self.cpu.materialize(&view, context),
+        }
+    }
+
+    fn to_device(&self, matrix: &Matrix, context: &mut Context) -> Result<Matrix, Fault> {
+        if self.device().is_none() && self.placement.choice == Choice::Cpu {
+            let opened = self.opens_on_request.then(|| Choice::Auto.open(self.settings()));
+            let device = opened.transpose()?.flatten().ok_or(DeviceError::NoneChosen)?;
+            self.device.get_or_init(|| device);
+        }
+        let Some(device) = self.device().filter(|_| matrix.device_copy().is_none()) else {
+            return Ok(matrix.clone());
+        };
+        context.small_launches = 0;
+        let (copy, block) = device.matrix(matrix.dtype(), matrix.shape())?;
+        let packed = match matrix.is_contiguous() {
+            true => matrix.clone(),
+            false => self.cpu.materialize(matrix, context)?,
+        };
+        let size = packed.dtype().bytes();
+        device
+            .upload(&block, &packed.bytes()[packed.offset() * size..][..packed.numel() * size])?;
+        Ok(copy)
+    }
+}
