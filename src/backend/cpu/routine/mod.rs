@@ -99,7 +99,9 @@ pub fn run(
         RandInt => stream.integers(job, args.shape()?, args.int(2)?, args.int(3)?),
         RandPerm => stream.permutation(job, args.size(0)?),
 
-        ToDevice | ToHost | DeviceOf | Sync => Err(Fault::Malformed("this needs a matrix")),
+        ToDevice | ToHost => Ok(args.matrix(0)?.clone()),
+        DeviceOf => return Ok(smallvec![Value::Str("cpu".into())]),
+        Sync => return Ok(Values::new()),
     }?;
     context.random = stream.0;
     Ok(smallvec![result.into()])
