@@ -28,6 +28,7 @@ mod make;
 mod manual;
 mod operands;
 mod plot;
+mod quantize;
 #[cfg(test)]
 mod reference;
 mod script;
@@ -99,6 +100,7 @@ pub const GROUPS: &[(&str, &[Builtin])] = &[
     ("Containers", containers::TABLE),
     ("Derivatives", derivatives::TABLE),
     ("Devices", device::TABLE),
+    ("Quantising", quantize::TABLE),
     ("Files", files::TABLE),
     ("Plots", plot::TABLE),
     ("The script", script::TABLE),
