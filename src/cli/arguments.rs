@@ -1,6 +1,7 @@
 //! The command line.
 
 use super::Verb;
+use super::devices::Request;
 use crate::backend::Placement;
 use crate::backend::choice::Choice;
 use crate::session::Options;
@@ -19,6 +20,7 @@ pub struct Arguments {
 
 pub enum Command {
     Repl,
+    Devices(Request),
     Doc(Option<String>),
     Script(Verb, Source, Vec<(String, String)>),
 }
@@ -37,8 +39,9 @@ struct Line {
     #[command(flatten)]
     script: ScriptLine,
     /// Where large work runs: cpu, cuda[:N], opencl[:N], or auto for a GPU when there is one
-    #[arg(long, global = true, value_name = "DEVICE", default_value = "cpu")]
-    device: Choice,
+    /// [default: cpu]
+    #[arg(long, global = true, value_name = "DEVICE")]
+    device: Option<Choice>,
     /// The fewest entries that make work large enough for the device
     #[arg(long, global = true, value_name = "N", default_value_t = Placement::default().offload)]
     offload: usize,
@@ -75,6 +78,15 @@ enum Named {
     Ir(ScriptLine),
     /// Print the optimised plan: what is fused, and what runs in place
     Explain(ScriptLine),
+    /// List the devices; or check and time the one that --device names, or else each of them
+    Devices {
+        /// Compare every kind of kernel with the CPU
+        #[arg(long)]
+        check: bool,
+        /// Time some workloads, beside the device's own copy, and CuPy or PyTorch
+        #[arg(long)]
+        bench: bool,
+    },
     /// Describe a built-in function or a library module; without a name, list them
     Doc { name: Option<String> },
 }
@@ -111,10 +123,16 @@ impl Arguments {
             Some(Named::Check { script, shapes }) => script.command(Verb::Check { shapes }),
             Some(Named::Ir(script)) => script.command(Verb::Ir),
             Some(Named::Explain(script)) => script.command(Verb::Explain),
+            Some(Named::Devices { check, bench }) => {
+                Command::Devices(Request { check, bench, choice: line.device })
+            }
             Some(Named::Doc { name }) => Command::Doc(name),
         };
         let threads = line.threads.and_then(|count| NonZeroUsize::new(count as usize));
-        let placement = Placement { choice: line.device, offload: line.offload, tf32: line.tf32 };
+        // Whatever examines a device must run on it, however small.
+        let offload = if matches!(command, Command::Devices(_)) { 0 } else { line.offload };
+        let placement =
+            Placement { choice: line.device.unwrap_or_default(), offload, tf32: line.tf32 };
         Self {
             command,
             options: Options {

@@ -1,6 +1,7 @@
 //! The `mx` command. Nothing else in the crate touches the terminal.
 
 mod arguments;
+mod devices;
 mod doc;
 mod progress;
 mod repl;
@@ -23,6 +24,7 @@ pub fn main() -> ExitCode {
     let mut terminal = Terminal::new(session, arguments.profile);
     let outcome = match arguments.command {
         Command::Repl => terminal.open_device().and_then(|()| repl::run(&mut terminal)),
+        Command::Devices(request) => devices::run(&mut terminal, request),
         Command::Doc(name) => doc::lookup(name.as_deref())
             .map_err(|error| terminal.fail(&error))
             .and_then(|text| terminal.print(&text)),

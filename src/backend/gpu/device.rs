@@ -114,6 +114,11 @@ impl Device {
         *locked(&self.0.traffic)
     }
 
+    /// How many distinct kernels it has compiled.
+    pub fn kernel_count(&self) -> usize {
+        locked(&self.0.kernels).len()
+    }
+
     pub fn wait(&self) -> Result<(), Fault> {
         self.0.queued.store(0, Relaxed);
         Ok(self.0.driver.wait()?)
