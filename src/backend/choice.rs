@@ -1,7 +1,7 @@
 //! Finds and opens devices by name.
 
 use super::gpu::driver::{Driver, Info};
-use super::gpu::{Device, DeviceError};
+use super::gpu::{Device, DeviceError, SetupError};
 use crate::diagnostic::{Code, Diagnostic};
 use std::fmt;
 use std::str::FromStr;
@@ -81,8 +81,10 @@ pub fn survey() -> Vec<(&'static str, Result<Vec<Info>, DeviceError>)> {
 
 /// The ways into one kind of driver.
 pub(super) struct Entry {
-    /// At least one device, in the order of their numbers. It may load libraries that `open` does not.
-    pub survey: fn() -> Result<Vec<Info>, DeviceError>,
+    /// At least one device, in the order of their numbers.
+    pub list: fn() -> Result<Vec<Info>, DeviceError>,
+    /// `Info::note` for one of them, which may be slow to find out.
+    pub note: fn(usize) -> Option<String>,
     pub open: fn(usize, Settings) -> Opened,
 }
 
@@ -93,7 +95,10 @@ struct Family {
     entry: Option<Entry>,
 }
 
-const CUDA: Family = Family { name: "cuda", entry: None };
+const CUDA: Family = Family {
+    name: "cuda",
+    entry: cfg_select! { feature = "cuda" => { Some(super::cuda::ENTRY) } _ => { None } },
+};
 
 const OPENCL: Family = Family {
     name: "opencl",
@@ -101,12 +106,14 @@ const OPENCL: Family = Family {
 };
 
 impl Family {
-    fn entry(&self) -> Result<&Entry, DeviceError> {
-        self.entry.as_ref().ok_or(DeviceError::NotBuilt { feature: self.name })
+    fn entry(&self) -> Result<&Entry, SetupError> {
+        self.entry.as_ref().ok_or(SetupError::NotBuilt { feature: self.name })
     }
 
     fn survey(&self) -> Result<Vec<Info>, DeviceError> {
-        (self.entry()?.survey)()
+        let entry = self.entry()?;
+        let noted = |(number, info)| Info { note: (entry.note)(number), ..info };
+        Ok((entry.list)()?.into_iter().enumerate().map(noted).collect())
     }
 
     fn open(&self, number: usize, settings: Settings) -> Result<Device, DeviceError> {
@@ -115,8 +122,11 @@ impl Family {
 
     /// The first that opens and can run any script.
     fn first_gpu(&self, settings: Settings) -> Option<Device> {
-        let devices = self.survey().ok()?.into_iter().enumerate();
+        let devices = (self.entry.as_ref()?.list)().ok()?.into_iter().enumerate();
         let mut fit = devices.filter(|(_, info)| info.is_gpu && info.has_f64);
         fit.find_map(|(number, _)| self.open(number, settings).ok())
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -4,6 +4,8 @@
 
 pub mod choice;
 pub mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod dispatch;
 mod fault;
 pub mod gpu;

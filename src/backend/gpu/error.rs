@@ -1,19 +1,9 @@
 //! What can go wrong with a device.
 
+use super::SetupError;
 use super::driver::Info;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::value::Bytes;
-use std::fmt;
-
-/// Of CUDA, or of what a device can do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Version(pub i32, pub i32);
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.0, self.1)
-    }
-}
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum DeviceError {
@@ -25,12 +15,8 @@ pub enum DeviceError {
     NoneChosen,
     #[error("{device} has no `f64`")]
     NoF64 { device: String },
-    #[error("this mx was built without the `{feature}` feature")]
-    NotBuilt { feature: &'static str },
-    #[error("no OpenCL driver was found")]
-    NoOpenClDriver,
-    #[error("OpenCL is installed, but has no device that mx can use")]
-    NoOpenClDevice,
+    #[error(transparent)]
+    Setup(#[from] SetupError),
     #[error("there is no device {asked}")]
     WrongNumber { asked: String, present: String },
     #[error("a kernel did not compile for {device}")]
@@ -65,24 +51,12 @@ impl DeviceError {
                 "make the matrices `f32`, with `f32(A)` or `dtype=f32`, or use `--device cpu`"
                     .into()
             }
-            Self::NotBuilt { feature } => {
-                format!("build it again with `--features {feature}`, or use `--device cpu`")
-            }
-            Self::NoOpenClDriver => {
-                "install the loader (Debian's `ocl-icd-libopencl1`) and your GPU's driver \
-                 (`intel-opencl-icd`, or AMD's `rocm-opencl-runtime`), or use `--device cpu`"
-                    .into()
-            }
-            Self::NoOpenClDevice => {
-                "`clinfo -l` should list a device with OpenCL 1.2 or later; on Linux, you may \
-                 need to be in the `render` group"
-                    .into()
-            }
             Self::NoneChosen => {
                 "`mx devices` says what is missing; with `--device auto`, a script runs with or \
                  without a GPU"
                     .into()
             }
+            Self::Setup(lack) => lack.remedy(),
             Self::WrongNumber { present, .. } => format!("choose from {present}"),
             Self::Compile { .. } => "this is a bug in mx; `--device cpu` avoids it".into(),
             Self::Call { .. } => {

@@ -1,5 +1,7 @@
 //! The device layer that CUDA and OpenCL share: memory, generated kernels, and their launches.
 
+#[cfg(feature = "cuda")]
+pub mod cache;
 mod device;
 mod download;
 pub mod driver;
@@ -7,7 +9,9 @@ mod error;
 pub mod fused;
 mod pool;
 pub mod routine;
+mod setup;
 
 pub use device::{Arg, Block, Device};
 pub use download::{bring_to_host, fetch, host_view};
-pub use error::{DeviceError, Version};
+pub use error::DeviceError;
+pub use setup::{SetupError, Version};

@@ -1,7 +1,7 @@
 //! Lists the OpenCL devices that can run mx's kernels.
 
 use crate::backend::choice::Choice;
-use crate::backend::gpu::DeviceError;
+use crate::backend::gpu::SetupError;
 use crate::backend::gpu::driver::Info;
 use opencl3::device::{
     CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_GPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, Device,
@@ -18,9 +18,9 @@ pub struct Found {
 }
 
 /// Cards first, then GPUs built into the processor, then the rest.
-pub fn find() -> Result<Vec<Found>, DeviceError> {
+pub fn find() -> Result<Vec<Found>, SetupError> {
     let platforms = get_platforms().ok().filter(|platforms| !platforms.is_empty());
-    let platforms = platforms.ok_or(DeviceError::NoOpenClDriver)?;
+    let platforms = platforms.ok_or(SetupError::NoOpenClDriver)?;
     // One broken driver must not hide the devices of another.
     let ids = platforms.iter().flat_map(|each| each.get_devices(CL_DEVICE_TYPE_ALL)).flatten();
     let mut all: Vec<_> = ids.filter_map(|id| describe(Device::new(id))).collect();
@@ -28,7 +28,7 @@ pub fn find() -> Result<Vec<Found>, DeviceError> {
     for (number, found) in all.iter_mut().enumerate() {
         found.info.id = Choice::OpenCl(number).to_string();
     }
-    if all.is_empty() { Err(DeviceError::NoOpenClDevice) } else { Ok(all) }
+    if all.is_empty() { Err(SetupError::NoOpenClDevice) } else { Ok(all) }
 }
 
 fn describe(device: Device) -> Option<Found> {

@@ -15,9 +15,9 @@ use queue::{Argument, Buffer, BuildError, Queue, Status};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-pub(super) const ENTRY: Entry = Entry { survey, open };
+pub(super) const ENTRY: Entry = Entry { list, note: |_| None, open };
 
-fn survey() -> Result<Vec<Info>, DeviceError> {
+fn list() -> Result<Vec<Info>, DeviceError> {
     Ok(devices::find()?.into_iter().map(|found| found.info).collect())
 }
 

@@ -99,6 +99,10 @@ template <class T> void product(Handle& handle, T alpha, View a, View b, T beta,
 }
 }
 
+API cublasGetProperty(int which, int* value) {
+    return *value = which == 0 ? NVRTC_VERSION / 1000 : 0, 0;
+}
+
 API cublasCreate_v2(Handle** handle) {
     return call([&] {
         *handle = &handles.emplace_back(Handle{&through_driver(BLAS_NOT_INITIALIZED, current_context)});
