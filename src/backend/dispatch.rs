@@ -144,7 +144,9 @@ impl Dispatcher {
     ) -> Result<Values, Fault> {
         let result = match (routine, args.first().and_then(Value::as_matrix)) {
             (Routine::ToDevice, Some(matrix)) => self.to_device(matrix, context)?.into(),
-            (Routine::ToHost, Some(matrix)) if self.device().is_some() => self.to_host(matrix, context)?.into(),
+            (Routine::ToHost, Some(matrix)) if self.device().is_some() => {
+                self.to_host(matrix, context)?.into()
+            }
             (Routine::DeviceOf, Some(matrix)) if let Some(device) = Device::of(matrix) => {
                 Value::Str(device.info().id.as_str().into())
             }

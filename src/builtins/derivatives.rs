@@ -21,7 +21,8 @@ table! {
     "stop_grad(x)" => Direct(stop_grad), "grad(fn(x) { x * stop_grad(x) })(3.0)";
     /// Compares `grad(f)(x)` with central differences, and gives the largest
     /// `abs(a - b) / max(1, abs(a), abs(b))` over the entries.
-    "check_grad(f, x)" => Source, "check_grad(fn(x) { sum(sin(x)) }, [1, 2]) < 1e-6";
+    "check_grad(f, x)" => Source(|_, call| Ok((call.name, vec![call["f"].clone(), call["x"].clone()]))),
+        "check_grad(fn(x) { sum(sin(x)) }, [1, 2]) < 1e-6";
 }
 
 fn stop_grad(b: &mut Builder, call: &Call) -> Checked<Val> {

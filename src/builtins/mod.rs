@@ -59,9 +59,12 @@ pub enum Rule {
     /// These call a function of the script's, which only the checker can do.
     Map,
     Derive(Derived),
-    /// Written in mx: the function of this name in `stdlib/prelude.mx`.
-    Source,
+    /// Written in mx: checks a call, and passes it on.
+    Source(fn(&mut Builder, &Call) -> Checked<PreludeCall>),
 }
+
+/// A function of `stdlib/prelude.mx`, and its arguments.
+pub type PreludeCall = (&'static str, Vec<Val>);
 
 /// The arguments of a call, with defaults filled in.
 pub struct Call {

@@ -82,11 +82,13 @@ impl Checker<'_> {
             Rule::Direct(rule) => rule(&mut self.b, &call),
             Rule::Map => self.map(&call["f"], &call["xs"]),
             Rule::Derive(kind) => self.derive(kind, &call["f"], call.get("wrt")),
-            Rule::Source => {
+            Rule::Source(rule) => {
+                let (name, args) = rule(&mut self.b, &call)?;
                 let closure = self.prelude_function(name)?;
+                let args: Vec<_> = args.into_iter().map(Argument::from).collect();
                 self.call_value(
                     &Val::group(Group::Function(Callee::User(closure)), Vec::new(), self.b.span),
-                    args,
+                    &args,
                 )
             }
         }

@@ -14,6 +14,7 @@ mod planted;
 mod plots;
 #[cfg(unix)]
 mod pty;
+mod quantize;
 mod random;
 mod repl;
 mod support;
