@@ -91,7 +91,8 @@ fn listing(cores: usize, platforms: &[Platform], auto: &str) -> String {
 fn describe(info: &Info) -> String {
     let kind = if info.is_gpu { "" } else { ", not a GPU" };
     let floats = if info.has_f64 { "f64" } else { "no f64" };
-    format!("{}, {}, {floats}{kind}", info.model, Bytes(info.memory as u128))
+    let note = info.note.as_ref().map_or(String::new(), |note| format!("; {note}"));
+    format!("{}, {}, {floats}{kind}{note}", info.model, Bytes(info.memory as u128))
 }
 
 /// The message and its remedies, on one line.

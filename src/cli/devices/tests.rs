@@ -73,6 +73,7 @@ fn the_listing_gives_names_remedies_and_the_automatic_choice() {
         has_f64: !is_gpu,
         group_size: 256,
         units: 1,
+        note: is_gpu.then(|| "it lacks a library".into()),
     };
     let missing = Diagnostic::error(Code::Device, "no driver").help("install one");
     let platforms = [
@@ -82,7 +83,7 @@ fn the_listing_gives_names_remedies_and_the_automatic_choice() {
     let memory = Bytes(2_000_000_000);
     let expected = format!(
         "cpu       2 cores, f64\ncuda      none: no driver; install one\n\
-         opencl:0  Model, {memory}, f64, not a GPU\nopencl:1  Model, {memory}, no f64\n\
+         opencl:0  Model, {memory}, f64, not a GPU\nopencl:1  Model, {memory}, no f64; it lacks a library\n\
          `--device auto` picks opencl:1\n"
     );
     assert_eq!(listing(2, &platforms, "opencl:1"), expected);
