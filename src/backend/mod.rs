@@ -12,6 +12,7 @@ pub mod gpu;
 #[cfg(feature = "opencl")]
 mod opencl;
 mod progress;
+mod routine;
 mod traffic;
 
 pub use dispatch::{Dispatcher, Placement};
@@ -64,6 +65,13 @@ impl Context {
 pub struct RandomState {
     pub seed: u64,
     pub drawn: u64,
+}
+
+impl RandomState {
+    /// Each draw gives two entries.
+    fn advance(&mut self, entries: usize) {
+        self.drawn = self.drawn.wrapping_add(entries.div_ceil(2) as u64);
+    }
 }
 
 /// A request, from any thread, that a run stop.

@@ -265,6 +265,10 @@ impl Device {
         Ok(kernel)
     }
 
+    pub fn has_product(&self, dtype: DType) -> bool {
+        dtype.is_float() && self.0.driver.has_product()
+    }
+
     /// Queues `c = a @ b` with the vendor's library. False if that has no such product.
     pub fn product(&self, a: &Matrix, b: &Matrix, c: &Block) -> Result<bool, Fault> {
         let blocks = [self.reading(a)?, self.reading(b)?];

@@ -93,6 +93,11 @@ pub trait Driver: Send + Sync {
     fn launch(&self, kernel: &Compiled, groups: usize, params: &[Param])
     -> Result<(), DeviceError>;
 
+    /// Whether the vendor has a product of floats, for which it is worth copying an operand.
+    fn has_product(&self) -> bool {
+        true
+    }
+
     /// Queues the vendor's product. False if there is none for this element type, layout or size.
     fn product(&self, product: &Product) -> Result<bool, DeviceError>;
 

@@ -142,6 +142,10 @@ impl Driver for OpenCl {
         launched.map_err(failed(self.info(), "launch a kernel"))
     }
 
+    fn has_product(&self) -> bool {
+        false
+    }
+
     fn product(&self, _: &Product) -> Result<bool, DeviceError> {
         Ok(false)
     }

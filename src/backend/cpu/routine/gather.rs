@@ -2,41 +2,15 @@
 
 use super::job::Job;
 use super::number::Number;
-use super::operands::Matrices;
-use super::require;
-use super::strided::{Grid, column, entries};
+use super::strided::{Grid, entries};
 use crate::backend::Fault;
+use crate::backend::routine::Matrices;
+use crate::backend::routine::indexed::{self, Scatter, Write};
 use crate::value::{Matrix, with_element};
 
-/// Indices that are all inside one axis of a matrix.
-struct Indices(Matrix);
-
-impl Indices {
-    fn new(job: Job, indices: &Matrix, axis: usize, shape: [usize; 2]) -> Result<Self, Fault> {
-        let indices = job.contiguous(indices)?;
-        let all = entries::<i64>(&indices);
-        let outside = job.first(all.len(), &|range| {
-            let found = all[range.clone()].iter().position(|&at| at as u64 >= shape[axis] as u64);
-            Some(range.start + found?)
-        })?;
-        match outside {
-            Some(position) => Err(Fault::Index { index: all[position], axis, shape }),
-            None => Ok(Self(indices)),
-        }
-    }
-
-    fn vector(job: Job, indices: &Matrix, axis: usize, shape: [usize; 2]) -> Result<Self, Fault> {
-        Self::new(job, &column(indices)?, axis, shape)
-    }
-
-    fn all(&self) -> &[i64] {
-        entries(&self.0)
-    }
-}
-
 pub fn rows(job: Job, matrix: &Matrix, indices: &Matrix) -> Result<Matrix, Fault> {
-    let indices = Indices::vector(job, indices, 0, matrix.shape())?;
-    let rows = indices.all();
+    let indices = indexed::vector(job, matrix, indices, 0)?;
+    let rows = entries::<i64>(&indices);
     with_element!(matrix.dtype(), T => {
         let source = Grid::<T>::of(matrix);
         job.fill_rows([rows.len(), matrix.cols()], move |row, col, out| {
@@ -46,8 +20,8 @@ pub fn rows(job: Job, matrix: &Matrix, indices: &Matrix) -> Result<Matrix, Fault
 }
 
 pub fn cols(job: Job, matrix: &Matrix, indices: &Matrix) -> Result<Matrix, Fault> {
-    let indices = Indices::vector(job, indices, 1, matrix.shape())?;
-    let cols = indices.all();
+    let indices = indexed::vector(job, matrix, indices, 1)?;
+    let cols = entries::<i64>(&indices);
     with_element!(matrix.dtype(), T => {
         let source = Grid::<T>::of(matrix);
         job.tabulate([matrix.rows(), cols.len()], move |row, col| source.at(row, cols[col] as usize))
@@ -55,10 +29,8 @@ pub fn cols(job: Job, matrix: &Matrix, indices: &Matrix) -> Result<Matrix, Fault
 }
 
 pub fn at(job: Job, matrix: &Matrix, rows: &Matrix, cols: &Matrix) -> Result<Matrix, Fault> {
-    let rows = Indices::vector(job, rows, 0, matrix.shape())?;
-    let cols = Indices::vector(job, cols, 1, matrix.shape())?;
-    let (rows, cols) = (rows.all(), cols.all());
-    require(rows.len() == cols.len(), "paired indices differ in length")?;
+    let [rows, cols] = indexed::pairs(job, matrix, [rows, cols])?;
+    let (rows, cols) = (entries::<i64>(&rows), entries::<i64>(&cols));
     with_element!(matrix.dtype(), T => {
         let source = Grid::<T>::of(matrix);
         job.tabulate([rows.len(), 1], move |k, _| source.at(rows[k] as usize, cols[k] as usize))
@@ -67,9 +39,8 @@ pub fn at(job: Job, matrix: &Matrix, rows: &Matrix, cols: &Matrix) -> Result<Mat
 
 pub fn along(job: Job, matrix: &Matrix, positions: &Matrix, axis: usize) -> Result<Matrix, Fault> {
     let shape = positions.shape();
-    require(shape[1 - axis] == matrix.shape()[1 - axis], "the positions have other lanes")?;
-    let positions = Indices::new(job, positions, axis, matrix.shape())?;
-    let positions = positions.all();
+    let positions = indexed::along(job, matrix, positions, axis)?;
+    let positions = entries::<i64>(&positions);
     with_element!(matrix.dtype(), T => {
         let source = Grid::<T>::of(matrix);
         job.tabulate(shape, move |row, col| {
@@ -89,12 +60,6 @@ pub fn flip(job: Job, matrix: &Matrix, axis: usize) -> Result<Matrix, Fault> {
     })
 }
 
-#[derive(Clone, Copy)]
-pub enum Write {
-    Put,
-    Add,
-}
-
 impl Write {
     #[inline(always)]
     fn apply<T: Number>(self, entry: &mut T, value: T) {
@@ -105,43 +70,12 @@ impl Write {
     }
 }
 
-/// A writable target, and what to write into it.
-struct Scatter {
-    target: Matrix,
-    value: Matrix,
-    rows: Indices,
-    cols: Indices,
-}
-
-impl Scatter {
-    fn new(job: Job, operands: Matrices) -> Result<Self, Fault> {
-        let [mut target, mut value, mut rows, mut cols] = operands
-            .into_inner()
-            .map_err(|_| Fault::Malformed("an indexed update has four operands"))?;
-        // Copying a view of the target costs the entries touched; copying the target would not.
-        for operand in [&mut value, &mut rows, &mut cols] {
-            if operand.shares_buffer(&target) {
-                *operand = job.copy(operand)?;
-            }
-        }
-        let rows = Indices::vector(job, &rows, 0, target.shape())?;
-        let cols = Indices::vector(job, &cols, 1, target.shape())?;
-        if !target.is_writable() {
-            target = job.copy(&target)?;
-        }
-        Ok(Self { target, value, rows, cols })
-    }
-}
-
-const MISFIT: Fault = Fault::Malformed("an indexed update's value does not fit its indices");
-
 pub fn write_block(job: Job, operands: Matrices, write: Write) -> Result<Matrix, Fault> {
-    let Scatter { mut target, value, rows, cols } = Scatter::new(job, operands)?;
-    let (rows, cols) = (rows.all(), cols.all());
-    let value = value.broadcast(rows.len(), cols.len()).ok_or(MISFIT)?;
+    let Scatter { mut target, value, rows, cols } = Scatter::block(job, operands)?;
+    let (rows, cols) = (entries::<i64>(&rows), entries::<i64>(&cols));
     let (offset, [down, across]) = (target.offset(), target.strides());
     with_element!(target.dtype(), T => {
-        let (source, out) = (Grid::<T>::of(&value), target.buffer_mut().ok_or(MISFIT)?);
+        let (source, out) = (Grid::<T>::of(&value), target.buffer_mut().expect("it is writable"));
         for (i, &row) in rows.iter().enumerate() {
             job.context.interrupt.check()?;
             let first = offset + row as usize * down;
@@ -154,13 +88,11 @@ pub fn write_block(job: Job, operands: Matrices, write: Write) -> Result<Matrix,
 }
 
 pub fn write_at(job: Job, operands: Matrices, write: Write) -> Result<Matrix, Fault> {
-    let Scatter { mut target, value, rows, cols } = Scatter::new(job, operands)?;
-    let (rows, cols) = (rows.all(), cols.all());
-    require(rows.len() == cols.len(), "paired indices differ in length")?;
-    let value = column(&value)?.broadcast(rows.len(), 1).ok_or(MISFIT)?;
+    let Scatter { mut target, value, rows, cols } = Scatter::at(job, operands)?;
+    let (rows, cols) = (entries::<i64>(&rows), entries::<i64>(&cols));
     let (offset, [down, across]) = (target.offset(), target.strides());
     with_element!(target.dtype(), T => {
-        let (source, out) = (Grid::<T>::of(&value), target.buffer_mut().ok_or(MISFIT)?);
+        let (source, out) = (Grid::<T>::of(&value), target.buffer_mut().expect("it is writable"));
         for (k, (&row, &col)) in rows.iter().zip(cols).enumerate() {
             let position = offset + row as usize * down + col as usize * across;
             write.apply(&mut out[position], source.at(k, 0));

@@ -2,8 +2,9 @@
 
 use super::job::Job;
 use super::require;
-use super::strided::{Grid, column, entries, entries_mut};
+use super::strided::{Grid, entries, entries_mut};
 use crate::backend::Fault;
+use crate::backend::routine::column;
 use crate::value::{DType, Element, Matrix, Value, with_element};
 use std::ops::RangeInclusive;
 

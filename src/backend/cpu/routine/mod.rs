@@ -6,7 +6,6 @@ mod join;
 mod linalg;
 mod make;
 mod number;
-mod operands;
 mod order;
 mod product;
 mod random;
@@ -15,16 +14,16 @@ mod select;
 mod strided;
 #[cfg(test)]
 mod tests;
+mod worker;
 mod zero_product;
 
+use crate::backend::routine::indexed::Write;
+use crate::backend::routine::{self as shared, Operands, Scan, require};
 use crate::backend::{Context, Fault, Values};
 use crate::ir::Routine;
 use crate::value::{DType, Threads, Value};
-use gather::Write;
 use job::Job;
-use operands::Operands;
 use random::Stream;
-use scan::Scan;
 use smallvec::smallvec;
 use zero_product::Side;
 
@@ -45,8 +44,8 @@ pub fn run(
         MatMulZeroRight => zero_product::run(job, args.matrix(0)?, args.matrix(1)?, Side::Right),
 
         Literal => make::literal(job, dtype, args.shape()?, args.after(2)),
-        JoinRows => join::rows(job, dtype, args.take_all()?),
-        JoinCols => join::cols(job, dtype, args.take_all()?),
+        JoinRows => shared::join::rows(job, dtype, args.take_all()?),
+        JoinCols => shared::join::cols(job, dtype, args.take_all()?),
         Iota => job.tabulate([args.size(0)?, 1], |row, _| row as i64),
         RangeCount => {
             let count = make::range_count(args.float(0)?, args.float(1)?, args.float(2)?)?;
@@ -105,9 +104,4 @@ pub fn run(
     }?;
     context.random = stream.0;
     Ok(smallvec![result.into()])
-}
-
-/// For what the checker has already ruled out.
-fn require(holds: bool, otherwise: &'static str) -> Result<(), Fault> {
-    if holds { Ok(()) } else { Err(Fault::Malformed(otherwise)) }
 }

@@ -2,9 +2,9 @@
 
 use super::job::{Done, Job, PIECE, by_rows};
 use super::number::Number;
-use super::require;
 use super::strided::{Grid, entries, entries_mut, mat, mat_mut};
 use crate::backend::Fault;
+use crate::backend::routine::product_shape;
 use crate::value::{DType, Matrix, with_element};
 use faer::prelude::ReborrowMut;
 use faer::traits::ComplexField;
@@ -25,8 +25,7 @@ impl Float for f32 {}
 impl Float for f64 {}
 
 pub fn matmul(job: Job, a: &Matrix, b: &Matrix) -> Result<Matrix, Fault> {
-    require(a.cols() == b.rows(), "a product's inner sizes differ")?;
-    let mut product = job.matrix(a.dtype(), [a.rows(), b.cols()])?;
+    let mut product = job.matrix(a.dtype(), product_shape(a, b)?)?;
     let out = &mut product;
     match a.dtype() {
         dtype if out.numel().saturating_mul(a.cols()) <= TINY => {

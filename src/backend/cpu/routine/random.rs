@@ -5,6 +5,7 @@
 
 use super::job::{Job, PIECE};
 use super::strided::entries_mut;
+use crate::backend::routine::interval_len;
 use crate::backend::{Fault, RandomState};
 use crate::value::{DType, Element, Matrix};
 use std::f64::consts::TAU;
@@ -67,10 +68,7 @@ impl Stream {
         low: i64,
         high: i64,
     ) -> Result<Matrix, Fault> {
-        if low >= high {
-            return Err(Fault::EmptyInterval { low, high });
-        }
-        let (stream, count) = (*self, high.abs_diff(low));
+        let (stream, count) = (*self, interval_len(low, high)?);
         self.draw(job, shape, |first, words| {
             [0, 1].map(|k| low.wrapping_add_unsigned(stream.below(count, first + k, words[k])))
         })
@@ -107,7 +105,7 @@ impl Stream {
             }
             Ok(())
         })?;
-        self.0.drawn = self.0.drawn.wrapping_add(matrix.numel().div_ceil(2) as u64);
+        self.0.advance(matrix.numel());
         Ok(matrix)
     }
 

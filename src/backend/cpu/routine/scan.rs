@@ -4,13 +4,8 @@ use super::job::Job;
 use super::number::Number;
 use super::strided::{entries, entries_mut};
 use crate::backend::Fault;
+use crate::backend::routine::{NO_SCAN, Scan};
 use crate::value::{DType, Element, Matrix};
-
-#[derive(Clone, Copy)]
-pub enum Scan {
-    Sum,
-    Product,
-}
 
 pub fn run(job: Job, matrix: &Matrix, axis: usize, scan: Scan) -> Result<Matrix, Fault> {
     let matrix = &job.contiguous(matrix)?;
@@ -18,7 +13,7 @@ pub fn run(job: Job, matrix: &Matrix, axis: usize, scan: Scan) -> Result<Matrix,
         DType::I64 => typed::<i64, i64>(job, matrix, axis, scan),
         DType::F32 => typed::<f32, f64>(job, matrix, axis, scan),
         DType::F64 => typed::<f64, f64>(job, matrix, axis, scan),
-        _ => Err(Fault::Malformed("a scan takes `i64` or a float")),
+        _ => Err(NO_SCAN),
     }
 }
 

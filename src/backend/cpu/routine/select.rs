@@ -1,9 +1,9 @@
 //! The entries, or the positions, that a mask chooses.
 
 use super::job::{Job, PIECE};
-use super::require;
 use super::strided::{entries, entries_mut};
 use crate::backend::Fault;
+use crate::backend::routine::check_mask;
 use crate::value::{Element, Matrix, with_element};
 
 pub fn find(job: Job, mask: &Matrix) -> Result<Matrix, Fault> {
@@ -11,7 +11,7 @@ pub fn find(job: Job, mask: &Matrix) -> Result<Matrix, Fault> {
 }
 
 pub fn compress(job: Job, matrix: &Matrix, mask: &Matrix) -> Result<Matrix, Fault> {
-    require(matrix.shape() == mask.shape(), "a mask has another shape")?;
+    check_mask(matrix, mask)?;
     let matrix = job.contiguous(matrix)?;
     with_element!(matrix.dtype(), T => {
         let source = entries::<T>(&matrix);

@@ -1,7 +1,5 @@
 //! Typed views of a matrix's entries, whatever its strides.
 
-use super::require;
-use crate::backend::Fault;
 use crate::value::{Element, Matrix};
 use faer::{MatMut, MatRef};
 
@@ -45,16 +43,6 @@ pub fn entries<T: Element>(matrix: &Matrix) -> &[T] {
 #[inline]
 pub fn entries_mut<T: Element>(matrix: &mut Matrix) -> &mut [T] {
     matrix.as_slice_mut().expect("a new matrix is contiguous and has one holder")
-}
-
-/// A row or a column, as a column.
-pub fn column(vector: &Matrix) -> Result<Matrix, Fault> {
-    let [rows, cols] = vector.shape();
-    if vector.numel() == 0 {
-        return Ok(vector.clone().reshaped(0, 1).unwrap_or_else(|empty| empty));
-    }
-    require(rows == 1 || cols == 1, "a vector is needed")?;
-    Ok(if cols == 1 { vector.clone() } else { vector.clone().transposed() })
 }
 
 /// Turns the lanes along `axis` into rows, and back.

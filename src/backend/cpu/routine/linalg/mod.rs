@@ -11,9 +11,9 @@ mod symmetric;
 mod triangular;
 
 use super::job::{Done, Job, PIECE};
-use super::operands::Operands;
 use super::require;
 use super::strided::{Grid, entries};
+use crate::backend::routine::Operands;
 use crate::backend::{Fault, Values};
 use crate::ir::Routine;
 use crate::value::{DType, Matrix, Value};

@@ -3,7 +3,8 @@
 use super::key::{Key, NAN, wide_keys};
 use crate::backend::Fault;
 use crate::backend::cpu::routine::job::Job;
-use crate::backend::cpu::routine::strided::{column, entries, entries_mut};
+use crate::backend::cpu::routine::strided::{entries, entries_mut};
+use crate::backend::routine::column;
 use crate::value::{Element, Matrix};
 use std::hint::select_unpredictable;
 
