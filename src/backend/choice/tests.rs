@@ -1,3 +1,5 @@
+mod drivers;
+
 use super::*;
 
 #[test]
