@@ -27,15 +27,22 @@ pub fn adjoint<'e>(op: AggregateOp, axis: Axis, step: &Step<'_, 'e>) -> Option<V
         Min | Max => {
             let best = if op == Min { ArgMin } else { ArgMax };
             let place = x.emitter.in_forward(|| x.aggregate(best, axis));
-            if axis == Axis::Whole {
-                let [row, col] = index::unravel(place, x);
-                index::add_entry(step.take_total(), row, col, g)
-            } else {
-                index::add_along(step.take_total(), g, place, axis)
-            }
+            // Unlike a scatter, a comparison needs no index on the host, and no check of one.
+            places(x, axis).binary(BinaryOp::Eq, spread(place)).select(to_each(g), 0.0)
         }
         ArgMin | ArgMax | Any | All => return None,
     })
+}
+
+/// Where each entry of `x` lies in its lane.
+fn places(x: Val<'_>, axis: Axis) -> Val<'_> {
+    let down = || x.rows().iota().spread(Axis::EachRow, x.shape());
+    let across = || x.cols().iota().t().spread(Axis::EachColumn, x.shape());
+    match axis {
+        Axis::Whole | Axis::Both => down() * x.cols() + across(),
+        Axis::EachColumn => down(),
+        Axis::EachRow => across(),
+    }
 }
 
 fn lane_length(x: Val<'_>, axis: Axis) -> Val<'_> {
