@@ -9,6 +9,7 @@ mod inline;
 mod kernel;
 mod lend;
 mod recompute;
+mod resident;
 mod role;
 mod simplify;
 #[cfg(test)]
@@ -23,6 +24,7 @@ use crate::ir::{self, Program, Size};
 type Pass = (&'static str, fn(&mut Program));
 
 const PRUNE: Pass = ("prune", |program| ir::prune(program, false));
+const FUSE: Pass = ("fuse", fuse::run);
 
 const OPTIMISED: &[Pass] = &[
     PRUNE,
@@ -34,7 +36,7 @@ const OPTIMISED: &[Pass] = &[
     ("hoist", hoist::run),
     ("recompute", recompute::run),
     PRUNE,
-    ("fuse", fuse::run),
+    FUSE,
 ];
 
 const PLAIN: &[Pass] = &[("wrap", kernel::wrap_each)];
@@ -49,16 +51,32 @@ pub enum Target {
     },
 }
 
+impl Target {
+    /// What follows `OPTIMISED`.
+    fn passes(self) -> &'static [Pass] {
+        match self {
+            Target::Cpu => &[],
+            Target::Device { has_f64: true } => {
+                &[("resident", |program| resident::run(program, true)), PRUNE, FUSE]
+            }
+            Target::Device { has_f64: false } => {
+                &[("resident", |program| resident::run(program, false)), PRUNE, FUSE]
+            }
+        }
+    }
+}
+
 /// Puts every elementwise instruction, aggregate and update on matrices into a kernel. Unless
 /// `enabled`, each has its own and nothing else changes. The program must verify.
 /// `go_on` is asked after each pass.
 pub fn run_until<E>(
     program: &mut Program,
     enabled: bool,
-    _target: Target,
+    target: Target,
     go_on: impl Fn() -> Result<(), E>,
 ) -> Result<(), E> {
-    for (name, pass) in if enabled { OPTIMISED } else { PLAIN } {
+    let passes = if enabled { [OPTIMISED, target.passes()] } else { [PLAIN, &[]] };
+    for (name, pass) in passes.into_iter().flatten() {
         pass(program);
         debug_assert_eq!(first_mistake(program), None, "after the pass `{name}`");
         go_on()?;

@@ -2,6 +2,7 @@ mod fusion;
 mod passes;
 mod prune;
 mod random;
+mod resident;
 
 use crate::diagnostic::Sources;
 use crate::ir::{self, Block, Op, Output, Program};

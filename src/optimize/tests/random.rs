@@ -21,6 +21,8 @@ struct Writer {
     scope: Scope,
     /// How many functions are already written, and may be called.
     functions: usize,
+    /// The whole aggregates to choose from.
+    aggregates: &'static str,
 }
 
 impl Writer {
@@ -61,7 +63,7 @@ impl Writer {
         let three = self.int(3);
         let binary = self.one_of("add sub mul min max");
         let update = self.one_of("assign add sub mul");
-        let operation = match self.rng.u8(..16) {
+        let operation = match self.rng.u8(..17) {
             0..4 => format!("binary.{binary} {a}, {b}"),
             4 | 5 => format!("binary.{binary} {x}, {a}"),
             6 => format!("unary.{} {a}", self.one_of("neg abs tanh sin")),
@@ -89,6 +91,10 @@ impl Writer {
                 format!("update.{update} {a}, {value}, {to}")
             }
             14 => format!("update.{update} {a}, {x}, {}", self.region()),
+            15 => {
+                let entries = [(); 9].map(|()| self.pick(|scope| &scope.floats));
+                format!("literal {three}, {three}, {}", entries.join(", "))
+            }
             _ => {
                 let (rows, one) = (self.define("int", format!("rows {b}")), self.int(1));
                 let last = self.define("int", format!("binary.sub {rows}, {one}"));
@@ -99,9 +105,17 @@ impl Writer {
     }
 
     fn float(&mut self, a: &str, [x, y]: [&str; 2]) -> String {
-        let operation = match self.rng.u8(..6) {
-            0..3 => format!("aggregate.{}.whole {a}", self.one_of("max min")),
-            3 => format!("binary.{} {x}, {y}", self.one_of("add sub mul")),
+        let aggregate = self.one_of(self.aggregates);
+        let operation = match self.rng.u8(..12) {
+            0..3 => format!("aggregate.{aggregate}.whole {a}"),
+            3 | 5 => format!("binary.{} {x}, {y}", self.one_of("add sub mul div")),
+            6 | 7 => {
+                let narrow = self.define("f32[_, _]", format!("cast {a}"));
+                format!("aggregate.{aggregate}.whole {narrow}")
+            }
+            8 => format!("unary.{} {x}", self.one_of("neg abs square sqrt tanh")),
+            9 => format!("select {}, {x}, {y}", self.define("bool", format!("binary.lt {y}, {x}"))),
+            10 => format!("cast {}", self.define("int", format!("aggregate.argmax.whole {a}"))),
             4 => format!("const {}", self.one_of("0.0 -0.0 1.0 0.5 -1.5")),
             _ => {
                 let at = if self.rng.u8(..30) == 0 { 3 } else { 1 };
@@ -174,9 +188,9 @@ impl Writer {
     }
 }
 
-fn program(seed: u64) -> String {
+fn program(seed: u64, aggregates: &'static str) -> String {
     let (rng, (text, scope)) = (Rng::with_seed(seed), Default::default());
-    let mut writer = Writer { rng, text, values: 0, scope, functions: 0 };
+    let mut writer = Writer { rng, text, values: 0, scope, functions: 0, aggregates };
     let mut functions = Vec::new();
     for (name, depth) in [("f0", 0), ("f1", 1), ("main", 3)] {
         let header = |writer: &mut Writer| format!("fn @{name}({})", writer.declare_pair());
@@ -187,9 +201,9 @@ fn program(seed: u64) -> String {
 }
 
 /// What was printed, and then the results' bits or the error.
-fn observe(text: &str, optimise: bool) -> (String, Result<Vec<u64>, Diagnostic>) {
+fn observe(text: &str, optimise: bool, target: Target) -> (String, Result<Vec<u64>, Diagnostic>) {
     let (mut program, sources) = read_with_sources(text);
-    run(&mut program, optimise, Target::Cpu);
+    run(&mut program, optimise, target);
     let (backend, context, mut printed) =
         (Dispatcher::default(), &mut Context::default(), Vec::new());
     let (stdin, warn) = (&mut std::io::empty(), &mut drop);
@@ -208,10 +222,22 @@ fn observe(text: &str, optimise: bool) -> (String, Result<Vec<u64>, Diagnostic>)
 fn optimisation_changes_no_output_result_or_error() {
     let mut failed = 0;
     for seed in 0..300 {
-        let text = program(seed);
-        let expected = observe(&text, false);
-        assert_eq!(observe(&text, true), expected, "seed {seed}:\n{text}");
+        let text = program(seed, "max min");
+        let expected = observe(&text, false, Target::Cpu);
+        assert_eq!(observe(&text, true, Target::Cpu), expected, "seed {seed}:\n{text}");
         failed += usize::from(expected.1.is_err());
     }
     assert!((10..150).contains(&failed), "{failed} programs failed");
+}
+
+#[test]
+fn scalars_held_for_a_device_keep_their_bits() {
+    for seed in 0..400 {
+        let text = program(seed, "max sum mean norm");
+        let expected = observe(&text, true, Target::Cpu);
+        for has_f64 in [true, false] {
+            let got = observe(&text, true, Target::Device { has_f64 });
+            assert_eq!(got, expected, "seed {seed}, f64 {has_f64}:\n{text}");
+        }
+    }
 }
