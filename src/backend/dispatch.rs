@@ -128,7 +128,7 @@ impl Dispatcher {
                 None => args.iter().find_map(Value::as_matrix).map_or(0, Matrix::numel),
             };
             if let Some(device) = self.place(work, args, target, context)? {
-                return gpu::fused::run(device, kernel, args, context);
+                return gpu::fused::run(device, kernel, args);
             }
         }
         self.cpu.kernel(kernel, args, context)

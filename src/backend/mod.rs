@@ -9,8 +9,10 @@ mod cuda;
 mod dispatch;
 mod fault;
 pub mod gpu;
+mod layout;
 #[cfg(feature = "opencl")]
 mod opencl;
+mod operands;
 mod progress;
 mod routine;
 mod traffic;

@@ -12,8 +12,19 @@ pub struct Kernel {
     pub nodes: Vec<Node>,
     /// One for each result of the instruction. At most one is an `Update`.
     pub outputs: Vec<Output>,
-    /// What a backend has compiled this kernel to.
-    pub prepared: OnceLock<Box<dyn Any + Send + Sync>>,
+    /// What each backend has compiled this kernel to.
+    pub prepared: Prepared,
+}
+
+/// At most one value of each type, made when it is first asked for.
+#[derive(Debug, Default)]
+pub struct Prepared(OnceLock<(Box<dyn Any + Send + Sync>, Box<Prepared>)>);
+
+impl Prepared {
+    pub fn get_or_init<T: Any + Send + Sync>(&self, make: impl Fn() -> T) -> &T {
+        let (first, rest) = self.0.get_or_init(|| (Box::new(make()), Box::default()));
+        first.downcast_ref().unwrap_or_else(|| rest.get_or_init(make))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

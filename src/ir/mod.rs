@@ -14,7 +14,7 @@ mod verify;
 
 pub use chart::Chart;
 pub use effect::{CallGraph, Effects};
-pub use kernel::{Kernel, Node, NodeOp, Output};
+pub use kernel::{Kernel, Node, NodeOp, Output, Prepared};
 pub use op::{Derivative, Effect, FileOption, HostFunction, Op};
 pub use prune::prune;
 pub use rewrite::{Renaming, deeper};

@@ -4,6 +4,7 @@ use super::DeviceError;
 use super::driver::{Allocation, Compiled, Driver, Info, MAX_GROUPS, Param, Product, Strided};
 use super::pool::{Pool, size_class};
 use crate::backend::{Fault, Traffic};
+use crate::ir::Prepared;
 use crate::value::{DType, Matrix};
 use smallvec::SmallVec;
 use std::collections::HashMap;
@@ -19,6 +20,7 @@ struct Shared {
     pool: Mutex<Pool>,
     kernels: Mutex<HashMap<Box<str>, Arc<Compiled>>>,
     traffic: Mutex<Traffic>,
+    prepared: Prepared,
     /// Entries of work since the last wait.
     queued: AtomicUsize,
     driver: Box<dyn Driver>,
@@ -96,8 +98,8 @@ impl std::fmt::Debug for Device {
 
 impl Device {
     pub fn new(driver: Box<dyn Driver>) -> Self {
-        let (pool, kernels, traffic, queued) = Default::default();
-        Self(Arc::new(Shared { pool, kernels, traffic, queued, driver }))
+        let (pool, kernels, traffic, prepared, queued) = Default::default();
+        Self(Arc::new(Shared { pool, kernels, traffic, prepared, queued, driver }))
     }
 
     /// The device that has a copy of the matrix's entries.
@@ -107,6 +109,11 @@ impl Device {
 
     pub fn info(&self) -> &Info {
         self.0.driver.info()
+    }
+
+    /// Keeps generated text that belongs to no instruction.
+    pub fn prepared(&self) -> &Prepared {
+        &self.0.prepared
     }
 
     /// Since it was opened.

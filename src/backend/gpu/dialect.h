@@ -10,6 +10,7 @@ typedef unsigned long long u64;
 #define GLOBAL
 #define LOCAL
 #define SHARED __shared__
+#define UNROLLED _Pragma("unroll")
 #define BARRIER __syncthreads()
 #define THREAD ((i32)threadIdx.x)
 #define GROUP_ID ((i64)blockIdx.x)
@@ -34,6 +35,7 @@ typedef ulong u64;
 #define GLOBAL __global
 #define LOCAL __local
 #define SHARED __local
+#define UNROLLED
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
 #define THREAD ((i32)get_local_id(0))
 #define GROUP_ID ((i64)get_group_id(0))

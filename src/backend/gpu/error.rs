@@ -15,6 +15,8 @@ pub enum DeviceError {
     NoneChosen,
     #[error("{device} has no `f64`")]
     NoF64 { device: String },
+    #[error("one kernel uses {count} matrices, and a device takes at most {limit}")]
+    TooManyMatrices { count: usize, limit: usize },
     #[error(transparent)]
     Setup(#[from] SetupError),
     #[error("there is no device {asked}")]
@@ -51,6 +53,7 @@ impl DeviceError {
                 "make the matrices `f32`, with `f32(A)` or `dtype=f32`, or use `--device cpu`"
                     .into()
             }
+            Self::TooManyMatrices { .. } => "split the kernel, or use `--device cpu`".into(),
             Self::NoneChosen => {
                 "`mx devices` says what is missing; with `--device auto`, a script runs with or \
                  without a GPU"

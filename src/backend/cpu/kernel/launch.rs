@@ -1,15 +1,15 @@
 //! Finds memory for a kernel's results: an operand's own where that cannot be seen, else new.
 
-use super::layout::Layout;
 use super::materialize;
-use super::operands::{BAD_INPUT, Region, check};
 use super::pass::{self, Pass, Sink};
 use super::program::{Load, Program, Store};
 use super::raw::{Destination, Grid, Source};
 use super::results::{empty_results, over_nothing, scalar_result, vector_for, whole_result};
+use crate::backend::layout::Layout;
+use crate::backend::operands::{self, BAD_INPUT, Region};
 use crate::backend::{Context, Fault, Values};
 use crate::ops::Axis;
-use crate::value::{Matrix, Range, Threads, Value};
+use crate::value::{Matrix, Threads, Value};
 use smallvec::SmallVec;
 
 pub struct Launch<'a> {
@@ -32,7 +32,7 @@ impl<'a> Launch<'a> {
         threads: &'a Threads,
         context: &'a Context,
     ) -> Result<Values, Fault> {
-        let (shape, region) = check(program, args)?;
+        let (shape, region) = program.signature.check(args)?;
         if shape.contains(&0) {
             return over_nothing(program, args, shape, context);
         }
@@ -49,9 +49,9 @@ impl<'a> Launch<'a> {
                 match (load.operand.map(|operand| &self.args[operand]), region) {
                     (Some(Value::Scalar(value)), _) => Source::Scalar(*value),
                     (Some(Value::Matrix(matrix)), _) => Source::Matrix(Grid::reading(matrix)),
-                    (None, Some(region)) => {
-                        Source::Matrix(region.of(Grid::reading(self.matrix(region.operand))))
-                    }
+                    (None, Some(region)) => Source::Matrix(
+                        Grid::reading(self.matrix(region.operand)).slice(region.ranges),
+                    ),
                     _ => return Err(BAD_INPUT),
                 },
             );
@@ -107,23 +107,21 @@ impl<'a> Launch<'a> {
         staged: &mut Option<Staged>,
     ) -> Result<(Matrix, Grid), Fault> {
         let target = self.matrix(region.operand);
-        if target.is_broadcast() || !self.holds_alone(target) {
+        if !operands::may_overwrite(self.args, target) {
             return self.replace(region);
         }
-        let (written, [rows, cols]) = (region.of(Grid::reading(target)), self.pass.shape);
-        let (dtype, nearly_all) =
-            (target.dtype(), rows * cols >= target.numel() - target.numel() / 8);
+        let (written, [rows, cols]) = (Grid::reading(target).slice(region.ranges), self.pass.shape);
+        let (dtype, nearly_all) = (target.dtype(), region.is_nearly_all_of(target));
         let overlapping = self.detach_broadcasts(written)?;
         if overlapping && nearly_all {
-            // A new matrix is hardly larger than a staged region, and saves copying it back.
             return self.replace(region);
         }
         let (target, grid) = self.claim(region.operand);
         if !overlapping {
-            return Ok((target, region.of(grid)));
+            return Ok((target, grid.slice(region.ranges)));
         }
         let entries = self.context.memory.matrix(dtype, rows, cols)?;
-        let staged = staged.insert(Staged { entries, region: region.of(grid) });
+        let staged = staged.insert(Staged { entries, region: grid.slice(region.ranges) });
         Ok((target, Grid::writing(&mut staged.entries)))
     }
 
@@ -133,25 +131,14 @@ impl<'a> Launch<'a> {
         let (shape, mut overlapping) = (self.pass.shape, false);
         for (load, source) in self.pass.program.loads.iter().zip(&mut self.pass.sources) {
             let (Some(operand), Source::Matrix(grid)) = (load.operand, source) else { continue };
-            let harmless = !grid.shares_buffer(written)
-                || grid.layout == written.layout
-                || written.layout.is_apart_from(grid.layout, shape);
+            let harmless =
+                !grid.shares_buffer(written) || !written.layout.disturbs(grid.layout, shape);
             match &mut self.args[operand] {
                 _ if harmless => {}
                 Value::Matrix(matrix) if matrix.is_broadcast() => {
                     // Another load of the same operand may have copied it already.
                     if Grid::reading(matrix).shares_buffer(written) {
-                        let [rows, cols] = [0, 1].map(|axis| {
-                            Range::new(
-                                0,
-                                if grid.layout.strides[axis] == 0 { 1 } else { shape[axis] },
-                            )
-                        });
-                        let copy = materialize(
-                            &matrix.clone().slice(rows, cols),
-                            self.threads,
-                            self.context,
-                        )?;
+                        let copy = materialize(&matrix.stored_part(), self.threads, self.context)?;
                         *matrix = copy.broadcast(shape[0], shape[1]).ok_or(BAD_INPUT)?;
                     }
                     *grid = Grid::reading(matrix);
@@ -168,38 +155,23 @@ impl<'a> Launch<'a> {
         let [height, width] = old.shape();
         let mut new = self.context.memory.matrix(old.dtype(), height, width)?;
         let (from, to) = (Grid::reading(old), Grid::writing(&mut new));
-        let [rows, cols] = region.ranges;
-        let (bottom, right) = (rows.start + rows.len, cols.start + cols.len);
-        let frame = [
-            ([0, 0], [rows.start, width]),
-            ([rows.start, 0], [rows.len, cols.start]),
-            ([rows.start, right], [rows.len, width - right]),
-            ([bottom, 0], [height - bottom, width]),
-        ];
-        let all = [([0, 0], [height, width])];
-        for &(start, shape) in if rows.step == 1 && cols.step == 1 { &frame[..] } else { &all } {
+        for ranges in region.surroundings(old.shape()) {
+            let (start, shape) = (ranges.map(|range| range.start), ranges.map(|range| range.len));
             // SAFETY: the rectangle lies in both matrices, of which one is new.
             unsafe {
                 pass::copy(from.at(start), to.at(start), shape, self.threads, self.pass.interrupt)?
             };
         }
-        Ok((new, region.of(to)))
+        Ok((new, to.slice(region.ranges)))
     }
 
     fn place_store(&mut self, store: &Store) -> Result<(Matrix, Grid), Fault> {
         let reusable = |&operand: &usize| {
             let Value::Matrix(matrix) = &self.args[operand] else { return false };
-            matrix.dtype() == store.dtype
-                && matrix.is_contiguous()
-                && self.holds_alone(matrix)
-                // A small result must not keep a large buffer alive.
-                && matrix.buffer_len() / 2 <= matrix.numel()
+            operands::may_hold_result(self.args, matrix, store.dtype)
                 && self.views(Grid::reading(matrix)).all(|(_, view)| view == Layout::of(matrix))
         };
-        let Program { loads, unused, .. } = self.pass.program;
-        if let Some(operand) =
-            loads.iter().chain(unused).filter_map(|load| load.operand).find(reusable)
-        {
+        if let Some(operand) = self.pass.program.signature.operands().find(reusable) {
             return Ok(self.claim(operand));
         }
         let mut matrix =
@@ -210,12 +182,7 @@ impl<'a> Launch<'a> {
 
     /// Takes an operand that `args` alone hold, and drops its other views so that it can be written.
     fn claim(&mut self, operand: usize) -> (Matrix, Grid) {
-        let Value::Matrix(mut matrix) = std::mem::take(&mut self.args[operand]) else {
-            unreachable!("only a matrix is claimed")
-        };
-        for arg in self.args.iter_mut().filter(|arg| is_view_of(arg, &matrix)) {
-            *arg = Value::Empty;
-        }
+        let mut matrix = operands::claim(self.args, operand);
         let grid = Grid::writing(&mut matrix);
         // Writing ends the validity of pointers that were taken only to read.
         for source in &mut self.pass.sources {
@@ -229,14 +196,7 @@ impl<'a> Launch<'a> {
     }
 
     fn matrix(&self, operand: usize) -> &Matrix {
-        let Value::Matrix(matrix) = &self.args[operand] else {
-            unreachable!("the target is checked")
-        };
-        matrix
-    }
-
-    fn holds_alone(&self, matrix: &Matrix) -> bool {
-        matrix.holders() == self.args.iter().filter(|arg| is_view_of(arg, matrix)).count()
+        operands::matrix(self.args, operand)
     }
 
     /// The loads that read `grid`'s buffer.
@@ -248,8 +208,4 @@ impl<'a> Launch<'a> {
             }
         })
     }
-}
-
-fn is_view_of(value: &Value, matrix: &Matrix) -> bool {
-    matches!(value, Value::Matrix(view) if view.shares_buffer(matrix))
 }

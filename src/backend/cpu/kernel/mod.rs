@@ -5,11 +5,10 @@
 //! `reducer` feeds the tiles to the aggregates.
 
 mod launch;
-mod layout;
-mod operands;
 mod pass;
 mod program;
 mod raw;
+mod rect;
 mod reducer;
 mod results;
 #[cfg(test)]
@@ -28,12 +27,8 @@ pub fn run(
     threads: &Threads,
     context: &mut Context,
 ) -> Result<Values, Fault> {
-    let prepared = kernel.prepared.get_or_init(|| Box::new(Program::compile(kernel)));
-    match prepared.downcast_ref::<Result<Program, Fault>>() {
-        Some(Ok(program)) => Launch::run(program, args, threads, context),
-        // It is malformed, or another backend has kept its own form of it.
-        _ => Launch::run(&Program::compile(kernel)?, args, threads, context),
-    }
+    let program = kernel.prepared.get_or_init(|| Program::compile(kernel));
+    Launch::run(program.as_ref().map_err(Fault::clone)?, args, threads, context)
 }
 
 /// A contiguous copy with one holder.

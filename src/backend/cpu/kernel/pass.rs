@@ -1,10 +1,11 @@
 //! Splits a pass into blocks. The cuts never depend on the number of threads, and partial results
 //! join in the tree of the cuts, so every run gives the same bits.
 
-use super::layout::{Layout, Rect};
 use super::program::Program;
 use super::raw::{Destination, Grid, Source, run_tiles};
+use super::rect::Rect;
 use super::reducer::{Fan, States};
+use crate::backend::layout::Layout;
 use crate::backend::{Fault, Interrupt};
 use crate::ops::Axis;
 use crate::value::Threads;

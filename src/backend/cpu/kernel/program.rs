@@ -3,16 +3,16 @@
 use super::raw::loops::Loop;
 use super::reducer::{self, Reducer};
 use crate::backend::Fault;
+use crate::backend::operands::Signature;
 use crate::ir::{Kernel, Node, NodeOp, Output};
 use crate::ops::{AggregateOp, Axis, BinaryOp, UnaryOp};
 use crate::value::DType;
 
 #[derive(Default)]
 pub struct Program {
+    pub signature: Signature,
     /// Load `k` fills register `k`.
     pub loads: Vec<Load>,
-    /// Inputs that no output needs. They still decide the pass's shape.
-    pub unused: Vec<Load>,
     pub steps: Vec<Step>,
     pub stores: Vec<Store>,
     pub totals: Vec<Total>,
@@ -71,7 +71,7 @@ impl Program {
         for &node in &kernel.nodes {
             renamed.push(graph.add(node, &renamed).ok_or(ILL_TYPED)?);
         }
-        let mut program = Program::default();
+        let mut program = Program { signature: Signature::of(kernel)?, ..Program::default() };
         for (output, &kind) in kernel.outputs.iter().enumerate() {
             let (Output::Store { node }
             | Output::Update { node, .. }
@@ -86,9 +86,6 @@ impl Program {
                     program.totals.push(graph.total(output, value, op, axis).ok_or(ILL_TYPED)?);
                 }
             }
-        }
-        if program.stores.iter().filter(|store| store.target.is_some()).count() > 1 {
-            return Err(Fault::Malformed("a kernel has more than one update"));
         }
         program.allocate(&graph.values);
         Ok(program)
@@ -110,11 +107,9 @@ impl Program {
 
         let mut registers = vec![0; values.len()];
         for (index, value) in values.iter().enumerate() {
-            if let Origin::Load(operand) = value.origin {
+            if let (Some(_), Origin::Load(operand)) = (last_reader[index], value.origin) {
                 registers[index] = self.loads.len();
-                let list =
-                    if last_reader[index].is_some() { &mut self.loads } else { &mut self.unused };
-                list.push(Load { operand, dtype: value.dtype, last_use: END });
+                self.loads.push(Load { operand, dtype: value.dtype, last_use: END });
             }
         }
         self.registers = self.loads.len();

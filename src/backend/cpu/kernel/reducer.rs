@@ -1,8 +1,8 @@
 //! Feeds tiles to an aggregate's states: one for the whole, or one for each row or column of a
 //! block. States and entries travel as 64-bit words, so that callers need not be generic.
 
-use super::layout::Rect;
 use super::pass::TILE;
+use super::rect::Rect;
 use crate::ops::aggregate::*;
 use crate::ops::{AggregateOp, Axis};
 use crate::value::{DType, Element, Scalar};

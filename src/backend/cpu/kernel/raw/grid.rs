@@ -1,7 +1,8 @@
 //! A matrix's entries without its borrow, so that threads can write separate blocks of it.
 
-use crate::backend::cpu::kernel::layout::{Layout, Rect};
-use crate::value::{Matrix, with_element};
+use crate::backend::cpu::kernel::rect::Rect;
+use crate::backend::layout::Layout;
+use crate::value::{Matrix, Range, with_element};
 use pulp::{Arch, Simd, WithSimd};
 use std::marker::PhantomData;
 
@@ -40,6 +41,10 @@ impl Grid {
 
     pub fn with_layout(self, layout: Layout) -> Self {
         Self { layout, ..self }
+    }
+
+    pub fn slice(self, ranges: [Range; 2]) -> Self {
+        self.with_layout(self.layout.slice(ranges))
     }
 
     pub fn shares_buffer(self, other: Grid) -> bool {

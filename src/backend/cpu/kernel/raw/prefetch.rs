@@ -2,7 +2,7 @@
 //! runs only while a step reads a matrix, so without this, memory and arithmetic take turns.
 
 use super::Grid;
-use crate::backend::cpu::kernel::layout::Rect;
+use crate::backend::cpu::kernel::rect::Rect;
 use smallvec::SmallVec;
 
 const LINE: usize = 64;

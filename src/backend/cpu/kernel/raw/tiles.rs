@@ -2,8 +2,8 @@
 
 use super::Grid;
 use super::prefetch::Prefetch;
-use crate::backend::cpu::kernel::layout::Rect;
 use crate::backend::cpu::kernel::program::Program;
+use crate::backend::cpu::kernel::rect::Rect;
 use crate::value::{Element, Scalar, with_element};
 use smallvec::{SmallVec, smallvec};
 use std::mem::MaybeUninit;
