@@ -81,6 +81,7 @@ MATH(fma, THREE_OF, x, y, z)
 #undef BINARY
 
 template <class T> static inline T ldexp(T x, int power) { return __builtin_ldexp(x, power); }
+template <class T> static inline T frexp(T x, int* power) { return __builtin_frexp(x, power); }
 template <class T> static inline bool isnan(T x) { return __builtin_isnan(x); }
 template <class T> static inline bool isinf(T x) { return __builtin_isinf(x); }
 template <class T> static inline bool isfinite(T x) { return __builtin_isfinite(x); }
