@@ -108,7 +108,8 @@ impl Driver for Cuda {
     }
 
     fn compile(&self, source: &str) -> Result<Compiled, DeviceError> {
-        let recipe = format!("{} {}", self.compiler.version, self.target.options().join(" "));
+        let options = self.compiler.options(self.target).join(" ");
+        let recipe = format!("{} {options}", self.compiler.version);
         let slot =
             self.cache.as_ref().map(|cache| cache.slot(&[recipe.as_bytes(), source.as_bytes()]));
         let kept = slot.as_ref().and_then(|slot| self.stream.load(&slot.read()?).ok());

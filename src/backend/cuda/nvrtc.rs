@@ -21,16 +21,6 @@ pub enum Target {
     Ptx(i32),
 }
 
-impl Target {
-    pub fn options(self) -> [String; 3] {
-        let architecture = match self {
-            Target::Cubin(number) => format!("--gpu-architecture=sm_{number}"),
-            Target::Ptx(number) => format!("--gpu-architecture=compute_{number}"),
-        };
-        [architecture, "--fmad=false".into(), "-DMX_CUDA".into()]
-    }
-}
-
 impl Compiler {
     /// One whose code this driver can load.
     pub fn load(driver: Version) -> Result<Self, SetupError> {
@@ -64,6 +54,19 @@ impl Compiler {
         }
     }
 
+    pub fn options(&self, target: Target) -> Vec<String> {
+        let architecture = match target {
+            Target::Cubin(number) => format!("--gpu-architecture=sm_{number}"),
+            Target::Ptx(number) => format!("--gpu-architecture=compute_{number}"),
+        };
+        let mut options = vec![architecture, "--fmad=false".into(), "-DMX_CUDA".into()];
+        // Newer ones would keep a second copy of each kernel, through the driver's private calls.
+        if self.version >= Version(12, 9) {
+            options.push("--no-cache".into());
+        }
+        options
+    }
+
     /// What the driver loads: a CUBIN, or PTX with its closing zero.
     pub fn compile(
         &self,
@@ -86,7 +89,7 @@ impl Compiler {
         let program =
             Program(result::create_program(&source, Some(c"mx_kernel.cu")).map_err(failed)?);
         // SAFETY: the program and its source are live.
-        match unsafe { result::compile_program(program.0, &target.options()) } {
+        match unsafe { result::compile_program(program.0, &self.options(target)) } {
             Ok(()) => program.code(target).map_err(failed),
             Err(NvrtcError(
                 nvrtcResult::NVRTC_ERROR_COMPILATION | nvrtcResult::NVRTC_ERROR_INVALID_OPTION,

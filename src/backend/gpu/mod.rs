@@ -14,4 +14,6 @@ mod setup;
 pub use device::{Arg, Block, Device};
 pub use download::{bring_to_host, fetch, host_view};
 pub use error::DeviceError;
-pub use setup::{SetupError, Version};
+pub use setup::SetupError;
+#[cfg(feature = "cuda")]
+pub use setup::Version;

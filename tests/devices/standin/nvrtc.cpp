@@ -42,7 +42,8 @@ Options parse(int count, const char* const* given) {
             string line = string(macro) + (strchr(macro, '=') ? "" : "=1");
             options.defines += "#define " + line.replace(line.find('='), 1, " ") + "\n";
         } else {
-            require(after(option, {"--fmad=", "--ftz=", "--prec-div=", "--prec-sqrt=", "--std="}),
+            require(after(option, {"--fmad=", "--ftz=", "--prec-div=", "--prec-sqrt=", "--std=",
+                                   "--no-cache"}),
                     INVALID_OPTION, "the stand-in lacks this option");
         }
     }
