@@ -1,5 +1,8 @@
 //! Finds and opens devices by name.
 
+// Only the full build uses all of this.
+#![cfg_attr(not(all(feature = "cli", feature = "cuda", feature = "opencl")), allow(dead_code))]
+
 use super::gpu::driver::{Driver, Info};
 use super::gpu::{Device, DeviceError, SetupError};
 use crate::diagnostic::{Code, Diagnostic};

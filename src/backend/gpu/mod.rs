@@ -1,5 +1,8 @@
 //! The device layer that CUDA and OpenCL share: memory, generated kernels, and their launches.
 
+// Only the full build uses all of this.
+#![cfg_attr(not(all(feature = "cli", feature = "cuda", feature = "opencl")), allow(dead_code))]
+
 #[cfg(feature = "cuda")]
 pub mod cache;
 mod device;
