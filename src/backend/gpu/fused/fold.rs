@@ -78,7 +78,7 @@ impl Fold {
         }
     }
 
-    /// The state's type, and its functions: `empty`, `lift`, `merge`, `gather` and `put`.
+    /// The state's type, and its functions: `empty`, `lift`, `merge` and `put`.
     pub fn definition(self) -> String {
         use AggregateOp::*;
         let Parts { fields, empty, lift, merge, finish } = self.parts();
@@ -89,7 +89,6 @@ FUNCTION $S $S_lift($T x, i64 at) {{ {lift} return a; }}
 FUNCTION $S $S_merge($S a, $S b) {{{merge}
   return a;
 }}
-{GATHER}
 FUNCTION void $S_put($S a, GLOBAL u8* to, i64 index, i64 count) {{
   if (count) ((GLOBAL $R*)to)[index] = ($R)({finish});
   else ((GLOBAL $S*)to)[index] = a;
@@ -139,19 +138,6 @@ FUNCTION void $S_put($S a, GLOBAL u8* to, i64 index, i64 count) {{
         }
     }
 }
-
-/// Leaves in the first lane the merge of a line's lanes, which are `gap` threads apart. Every
-/// thread of the group calls it. A slot is written once, so one barrier serves each round.
-const GATHER: &str = "FUNCTION $S $S_gather($S a, LOCAL $S* room, i32 lane, i32 lanes, i32 gap) {
-  for (i32 live = lanes; live > 1; live = (live + 1) / 2) {
-    i32 kept = (live + 1) / 2;
-    if (lane >= kept && lane < live) room[THREAD] = a;
-    BARRIER;
-    if (lane + kept < live) a = $S_merge(a, room[THREAD + kept * gap]);
-  }
-  BARRIER;
-  return a;
-}";
 
 /// Adds `term` to `a.sum`, and what the rounding loses to `a.lost`.
 const ADD: &str = "$T sum = a.sum + term, taken = sum - a.sum;

@@ -2,15 +2,19 @@
 //!
 //! `program` finds what each launch needs of the graph, once. `place` binds the operands and
 //! chooses where results go. `pass` launches, with the work shared out by `cut`. `source` writes
-//! the kernel's text from those of `expression` and `fold`, and `totals` completes the aggregates.
+//! the kernel's text from those of `expression`, `fold` and `gather`, and `totals` completes the
+//! aggregates.
 
 mod cut;
 mod expression;
 mod fold;
+mod gather;
 mod pass;
 mod place;
 mod program;
 mod source;
+#[cfg(test)]
+mod tests;
 mod totals;
 
 pub use expression::c_type;

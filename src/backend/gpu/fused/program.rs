@@ -1,6 +1,7 @@
 //! What each launch needs of a kernel's graph.
 
 use super::fold::Fold;
+use super::gather;
 use super::source::{self, Variant};
 use crate::backend::Fault;
 use crate::backend::operands::Signature;
@@ -115,7 +116,7 @@ impl Program {
                 }
                 Output::Aggregate { node, op, axis } => {
                     let fold = Fold { op, entry: nodes[node].dtype };
-                    let join = source::join(fold);
+                    let join = gather::join(fold);
                     program.totals.push(Total { output, node: renamed[node], axis, fold, join });
                 }
             }

@@ -2,7 +2,7 @@
 
 use super::cut::{UNROLL, WARP};
 use super::expression::{Definitions, c_type, from_word};
-use super::fold::Fold;
+use super::gather::Gather;
 use super::program::{Load, Program, Store, Total};
 use smallvec::SmallVec;
 
@@ -42,8 +42,8 @@ struct Text {
     staging: String,
     loading: String,
     computing: String,
-    block_end: String,
-    end: String,
+    each_line: Gather,
+    whole: Gather,
 }
 
 pub fn kernel(program: &Program, variant: &Variant) -> String {
@@ -121,21 +121,19 @@ impl Text {
         let at = if axis.is_whole() && !self.flat { "line * line_at + at * step_at" } else { "at" };
         self.computing +=
             &format!("        {state} = {kind}_merge({state}, {kind}_lift(v{node}, {at}));\n");
-        let (start, end, indent, lanes, first, index) = if axis.is_whole() {
-            (&mut self.start, &mut self.end, "  ", "THREAD, GROUP, 1", "THREAD == 0", "GROUP_ID")
+        let (start, gather, index) = if axis.is_whole() {
+            (&mut self.start, &mut self.whole, "GROUP_ID")
         } else {
-            let (first, index) = ("lane == 0 && line < lines", "line * segments + segment");
-            (&mut self.block_start, &mut self.block_end, "    ", "lane, lanes, gap", first, index)
+            (&mut self.block_start, &mut self.each_line, "line * segments + segment")
         };
-        *start += &format!("{indent}{kind} {state} = {kind}_empty();\n");
-        *end += &format!(
-            "{indent}{state} = {kind}_gather({state}, (LOCAL {kind}*)room, {lanes});
-{indent}if ({first}) {kind}_put({state}, {sink} + {sink}_offset, {index}, {sink}_count);\n"
-        );
+        *start += &format!("  {kind} {state} = {kind}_empty();\n");
+        gather.add(fold, &state, &sink, index);
     }
 
     fn assemble(self, words_in_memory: bool) -> String {
-        let Self { mut pointers, words, start, block_start, block_end, end, .. } = self;
+        let Self { mut pointers, words, start, block_start, .. } = self;
+        let block_end = self.each_line.text(["lane", "lanes", "gap"], "line < lines");
+        let end = self.whole.text(["THREAD", "GROUP", "1"], "1");
         let mut table = String::new();
         if words_in_memory {
             pointers.push("GLOBAL const i64* words".into());
@@ -204,23 +202,4 @@ const BLOCK: &str =
     const i64 line = band + own, begin = segment * span;
     const i64 end = begin + span < length ? begin + span : length;
     const i64 stop = line < lines && lane < lanes ? end : 0;
-";
-
-/// The kernel that merges, for each of `lines` results, the `parts` states that a launch left.
-pub fn join(fold: Fold) -> String {
-    fold.definition() + &JOIN.replace("$S", &fold.name())
-}
-
-const JOIN: &str = "KERNEL(GLOBAL const u8* from, GLOBAL u8* to, i64 offset, i64 count, i64 lines, i64 parts, i64 line_lanes) {
-  SHARED $S room[GROUP];
-  const i32 lanes = (i32)line_lanes, lane = THREAD % lanes, width = GROUP / lanes;
-  for (i64 band = GROUP_ID * width; band < lines; band += GROUPS * width) {
-    const i64 line = band + THREAD / lanes;
-    $S state = $S_empty();
-    for (i64 part = lane; line < lines && part < parts; part += lanes)
-      state = $S_merge(state, ((GLOBAL const $S*)from)[line * parts + part]);
-    state = $S_gather(state, room, lane, lanes, 1);
-    if (lane == 0 && line < lines) $S_put(state, to + offset, line, count);
-  }
-}
 ";
