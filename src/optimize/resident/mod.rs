@@ -123,7 +123,11 @@ impl Rewriter<'_> {
     /// `like` is an operand that has the shape of the kernel's pass.
     fn spread(&mut self, entry: Id, dtype: DType, like: Id) -> Id {
         let [rows, cols] = [0, 1].map(|axis| self.emit(Op::Dim(axis), &[like], Type::Int));
-        self.emit(SPREAD, &[entry, rows, cols], Type::matrix(dtype))
+        let mut ty = self.program.ty(like).clone();
+        if let Type::Matrix(own, _) = &mut ty {
+            *own = dtype;
+        }
+        self.emit(SPREAD, &[entry, rows, cols], ty)
     }
 
     /// Turns a literal into a join of 1×1 matrices.
@@ -210,7 +214,7 @@ fn with_held_results(old: &Kernel, held: &[Option<DType>]) -> Kernel {
     for (output, &held) in outputs.iter_mut().zip(held) {
         let (Output::Aggregate { node, op, axis }, Some(dtype)) = (output, held) else { continue };
         *axis = Axis::Both;
-        // Aggregates work in the widest type anyway, and this keeps the result in it.
+        // The result must have the digits of the scalar that it stands for.
         if op.result(nodes[*node].dtype) != Some(dtype) {
             nodes.push(Node { dtype, op: NodeOp::Cast(*node) });
             *node = nodes.len() - 1;
