@@ -78,14 +78,12 @@ impl Fold {
         }
     }
 
-    /// The state's type, and its functions: `empty`, `lift`, `merge` and `put`.
+    /// The state's type, and its functions: `empty`, `merge` and `put`.
     pub fn definition(self) -> String {
-        use AggregateOp::*;
-        let Parts { fields, empty, lift, merge, finish } = self.parts();
+        let Parts { fields, empty, merge, finish, .. } = self.parts();
         let text = format!(
             "typedef struct {{ {fields} }} $S;
 FUNCTION $S $S_empty() {{ $S a = {{{empty}}}; return a; }}
-FUNCTION $S $S_lift($T x, i64 at) {{ {lift} return a; }}
 FUNCTION $S $S_merge($S a, $S b) {{{merge}
   return a;
 }}
@@ -95,6 +93,19 @@ FUNCTION void $S_put($S a, GLOBAL u8* to, i64 index, i64 count) {{
 }}
 "
         );
+        self.fill(text)
+    }
+
+    /// The function that makes the state of one entry.
+    pub fn lift(self) -> String {
+        self.fill(format!(
+            "FUNCTION $S $S_lift($T x, i64 at) {{ {} return a; }}\n",
+            self.parts().lift
+        ))
+    }
+
+    fn fill(self, text: String) -> String {
+        use AggregateOp::*;
         let [least, greatest] = limits(self.entry);
         let (beats, worst) =
             if matches!(self.op, Min | ArgMin | All) { ("<", greatest) } else { (">", least) };

@@ -115,7 +115,7 @@ impl Text {
 
     fn total(&mut self, &Total { output, node, axis, fold, .. }: &Total) {
         let (kind, state, sink) = (fold.name(), format!("state{output}"), format!("out{output}"));
-        self.definitions.add(fold.definition());
+        self.definitions.add(fold.definition() + &fold.lift());
         self.pointers.push(format!("GLOBAL u8* {sink}"));
         self.words.extend([format!("{sink}_offset"), format!("{sink}_count")]);
         let at = if axis.is_whole() && !self.flat { "line * line_at + at * step_at" } else { "at" };
@@ -132,7 +132,8 @@ impl Text {
 
     fn assemble(self, words_in_memory: bool) -> String {
         let Self { mut pointers, words, start, block_start, .. } = self;
-        let block_end = self.each_line.text(["lane", "lanes", "gap"], "line < lines");
+        let block_end =
+            self.each_line.text(["lane", "lanes", "(across ? run : 1)"], "line < lines");
         let end = self.whole.text(["THREAD", "GROUP", "1"], "1");
         let mut table = String::new();
         if words_in_memory {
@@ -191,7 +192,7 @@ const FLAT_BLOCK: &str = "    const i64 begin = block * span;
     const i64 end = begin + span < length ? begin + span : length, stop = end;
 ";
 
-const THREAD: &str = "  const i32 lanes = (i32)line_lanes, gap = across ? (i32)width : 1;
+const THREAD: &str = "  const i32 lanes = (i32)line_lanes;
   const i32 run = across ? (i32)width : lanes, far_off = THREAD / run, near_by = THREAD % run;
   const i32 own = across ? near_by : far_off, lane = across ? far_off : near_by;
 ";
