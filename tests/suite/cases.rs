@@ -56,7 +56,7 @@ impl Case {
         self.folder.mx(&[&[verb, "case.mx"], flags, &args].concat())
     }
 
-    fn check(&self, flags: &[&str]) {
+    pub fn check(&self, flags: &[&str]) {
         let (check, run) = (self.mx("check", flags), self.mx("run", flags));
         let context = format!("{} {flags:?}\n{}{}", self.name, run.stdout, run.stderr);
         let error = self.section("rejects").or(self.section("fails"));

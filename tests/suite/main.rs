@@ -4,6 +4,8 @@ mod builtins;
 mod cases;
 mod command;
 mod costs;
+#[cfg(all(target_os = "linux", feature = "cuda", feature = "opencl"))]
+mod devices;
 mod docs;
 mod embedding;
 mod gradients;

@@ -1,5 +1,6 @@
 //! Runs the `mx` command in a folder of its own.
 
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::time::Duration;
 use tempfile::TempDir;
@@ -12,15 +13,18 @@ pub struct Outcome {
     pub stderr: String,
 }
 
-pub struct Folder(TempDir);
+pub struct Folder {
+    directory: TempDir,
+    environment: Vec<(&'static str, OsString)>,
+}
 
 impl Folder {
     pub fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        Self { directory: TempDir::new().unwrap(), environment: Vec::new() }
     }
 
     pub fn path(&self) -> &Path {
-        self.0.path()
+        self.directory.path()
     }
 
     pub fn with(self, name: &str, content: impl AsRef<[u8]>) -> Self {
@@ -30,18 +34,33 @@ impl Folder {
         self
     }
 
+    /// Sets an environment variable for what runs here.
+    #[cfg_attr(
+        not(all(target_os = "linux", feature = "cuda", feature = "opencl")),
+        expect(dead_code)
+    )]
+    pub fn setting(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
+        self.environment.push((name, value.into()));
+        self
+    }
+
     pub fn mx(&self, args: &[&str]) -> Outcome {
         self.mx_with_input(args, "")
     }
 
     pub fn mx_with_input(&self, args: &[&str], input: &str) -> Outcome {
-        let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_mx"));
+        self.execute(env!("CARGO_BIN_EXE_mx"), args, input)
+    }
+
+    pub fn execute(&self, program: impl AsRef<OsStr>, args: &[&str], input: &str) -> Outcome {
+        let mut command = assert_cmd::Command::new(program);
         // The timeout turns a hang into a failure; it measures nothing.
         command
             .current_dir(self.path())
+            .envs(self.environment.iter().cloned())
             .args(args)
             .write_stdin(input)
-            .timeout(Duration::from_secs(300));
+            .timeout(Duration::from_secs(900));
         let output = command.output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Outcome {

@@ -196,9 +196,11 @@ def apart(action: Callable[[], object]) -> tuple[int, str]:
             os.dup2(said.fileno(), 2)
             try:
                 os._exit(0 if action() is True else 2)
-            except Exception as error:
-                traceback.print_exception(error, limit=0)
-                os._exit(1 if isinstance(error, Refused) else 2)
+            except Refused:
+                os._exit(1)
+            finally:
+                traceback.print_exc()
+                os._exit(2)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         said.seek(0)
         return status, said.read()

@@ -73,9 +73,12 @@ pub struct Generator {
     elements: Vec<Element>,
     /// About the most entries in a matrix.
     pub limit: usize,
+    /// Whether to keep transcendental functions out of all that is read again. A last bit that
+    /// differs can turn a comparison, and no tolerance would cover that.
+    pub portable: bool,
 }
 
-pub fn generate(seed: u64) -> Script {
+pub fn generate(seed: u64, portable: bool) -> Script {
     let mut g = Generator {
         rng: RefCell::new(Rng::with_seed(seed)),
         script: Script { text: LIBRARY.into(), ..Script::default() },
@@ -85,6 +88,7 @@ pub fn generate(seed: u64) -> Script {
         sizes: Vec::new(),
         elements: Vec::new(),
         limit: 0,
+        portable,
     };
     let (limit, edges, statements): (_, &[usize], _) = match g.int(0..40) {
         0 => (600_000, LARGE_EDGES, 4),

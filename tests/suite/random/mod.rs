@@ -9,21 +9,35 @@ mod productions;
 mod types;
 mod verify;
 
+use crate::support::Folder;
+pub use verify::Mode;
+
+const MODES: &[Mode] = &[
+    Mode { args: &["run", "test.mx", "--threads", "1"], rounds: false },
+    Mode { args: &["run", "test.mx", "--threads", "2", "--no-opt"], rounds: true },
+    Mode { args: &["run", "test.mxir", "--threads", "2"], rounds: false },
+];
+
 fn setting(name: &str, default: u64) -> u64 {
     let Ok(text) = std::env::var(name) else { return default };
     text.parse().unwrap_or_else(|_| panic!("{name} must be a whole number, not {text:?}"))
 }
 
-#[test]
-fn random_scripts_are_accepted_and_run_alike() {
+/// `portable` scripts are for a device, whose transcendental functions are not the CPU's.
+pub fn run_alike(count: u64, portable: bool, folder: impl Fn() -> Folder, modes: &[Mode]) {
     let first = setting("MX_RANDOM_FIRST", 0);
     let mut failed = Vec::new();
-    for seed in first..first + setting("MX_RANDOM_COUNT", 200) {
-        let script = generator::generate(seed);
-        if let Err(fault) = verify::verify(&script) {
+    for seed in first..first + setting("MX_RANDOM_COUNT", count) {
+        let script = generator::generate(seed, portable);
+        if let Err(fault) = verify::verify(&script, folder(), modes) {
             println!("=== seed {seed}: {fault}\n--- script\n{}", script.text);
             failed.push(seed);
         }
     }
     assert!(failed.is_empty(), "seeds {failed:?}; MX_RANDOM_FIRST=seed MX_RANDOM_COUNT=1 runs one");
+}
+
+#[test]
+fn random_scripts_are_accepted_and_run_alike() {
+    run_alike(200, false, Folder::new, MODES);
 }

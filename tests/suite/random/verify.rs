@@ -10,15 +10,15 @@ type Fault = String;
 /// The run that the others are compared with.
 const REFERENCE: &[&str] = &["run", "test.mx", "--threads", "2"];
 
-/// Each other run, and whether it may round aggregates and products in another way.
-const MODES: &[(&[&str], bool)] = &[
-    (&["run", "test.mx", "--threads", "1"], false),
-    (&["run", "test.mx", "--threads", "2", "--no-opt"], true),
-    (&["run", "test.mxir", "--threads", "2"], false),
-];
+/// Another run.
+pub struct Mode<'a> {
+    pub args: &'a [&'a str],
+    /// Whether it may round what is shown with a tolerance in another way.
+    pub rounds: bool,
+}
 
-pub fn verify(script: &Script) -> Result<(), Fault> {
-    let folder = Folder::new().with("test.mx", &script.text);
+pub fn verify(script: &Script, folder: Folder, modes: &[Mode]) -> Result<(), Fault> {
+    let folder = folder.with("test.mx", &script.text);
     checker_shapes(script, &output(&folder, &["check", "--shapes", "test.mx"])?)?;
     let instructions = output(&folder, &["ir", "test.mx"])?;
     let folder = folder.with("test.mxir", instructions);
@@ -28,7 +28,7 @@ pub fn verify(script: &Script) -> Result<(), Fault> {
     for pair in expected.windows(2).filter(|pair| pair[1].shown.repeats) {
         pair[1].equals(&pair[0], None).map_err(|fault| format!("two routes differ: {fault}"))?;
     }
-    for &(args, rounds) in MODES {
+    for &Mode { args, rounds } in modes {
         let printed = output(&folder, args)?;
         if printed != reference {
             compare(&parts(script, &printed)?, &expected, rounds)

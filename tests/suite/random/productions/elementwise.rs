@@ -1,6 +1,6 @@
 //! Elementwise operators and functions, with broadcasts and promotion.
 
-use crate::random::generator::Generator;
+use crate::random::generator::{Generator, Shown};
 use crate::random::types::{Element, Scalar, Size, Type};
 
 pub const COMPARISONS: [&str; 6] = ["==", "!=", "<", "<=", ">", ">="];
@@ -49,16 +49,43 @@ pub fn division(g: &mut Generator, ty: Type) -> Option<String> {
 
 /// A function of a float, mostly within its domain.
 pub fn float_function(g: &Generator, x: &str) -> String {
-    const TOTAL: &str =
-        "exp expm1 sin cos tan atan sinh cosh tanh erf erfc sigmoid softplus floor ceil round";
-    let partial = g.pick(&["sqrt", "log", "log1p", "log2", "log10", "lgamma"]);
     match g.int(0..20) {
+        0 => format!("sqrt({x})"),
+        1 => format!("sqrt(abs({x}))"),
+        choice if choice < 4 || g.portable => {
+            format!("{}({x})", g.pick(&["floor", "ceil", "round"]))
+        }
+        _ => transcendental_function(g, x),
+    }
+}
+
+fn transcendental_function(g: &Generator, x: &str) -> String {
+    const TOTAL: &str = "exp expm1 sin cos tan atan sinh cosh tanh erf erfc sigmoid softplus";
+    let partial = g.pick(&["log", "log1p", "log2", "log10", "lgamma"]);
+    match g.int(0..18) {
         0 => format!("{partial}({x})"),
-        1 => format!("{}(tanh({x}))", g.pick(&["asin", "acos"])),
+        1 => format!("{}({x} / 6)", g.pick(&["asin", "acos"])),
         2..6 => format!("{partial}(abs({x}))"),
         6..8 => format!("(abs({x})^{})", g.pick(&["0.5", "1.5", "(-0.5)", "2.0", "(-2)"])),
         _ => format!("{}({x})", g.pick(&TOTAL.split(' ').collect::<Vec<_>>())),
     }
+}
+
+/// Shows one such function of exact operands, to the 16 ulp that OpenCL allows the worst of them.
+pub fn transcendental(g: &mut Generator) -> Option<()> {
+    (g.portable && g.may_show()).then_some(())?;
+    let floats = [(Element::F32, f32::EPSILON.into()), (Element::F64, f64::EPSILON)];
+    let (element, ulp) = g.pick(&floats);
+    let ty = Type::new(element, g.ty().shape);
+    let ([x, y], [rows, cols]) = (pair(g, ty), ty.shape);
+    let value = match g.int(0..10) {
+        0 => format!("atan2({x}, {y})"),
+        1 => format!("randn({rows}, {cols}, dtype={element})"),
+        _ => transcendental_function(g, &format!("({x} + {y})")),
+    };
+    let result = g.scoped(|g| g.bind(ty, &value));
+    g.show(&result.text, Shown { ty: Some(ty), tolerance: Some(16.0 * ulp), repeats: false });
+    Some(())
 }
 
 pub fn unary(g: &mut Generator, ty: Type) -> Option<String> {
@@ -91,7 +118,8 @@ pub fn family(g: &mut Generator, ty: Type) -> Option<String> {
         return Some(format!("add_scaled({}, {}, {p}, {q})", g.matrix(ty), g.matrix(other)));
     }
     let [a, b] = pair(g, ty);
-    Some(format!("{}({a}, {b})", g.pick(&["squared_diff", "atan2", "first", "second"])))
+    let names = ["atan2", "squared_diff", "first", "second"];
+    Some(format!("{}({a}, {b})", g.pick(&names[usize::from(g.portable)..])))
 }
 
 pub fn comparison(g: &mut Generator, ty: Type) -> Option<String> {

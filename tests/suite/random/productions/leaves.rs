@@ -24,6 +24,9 @@ fn fresh(g: &Generator, ty: Type) -> String {
         1..5 if rows.is_known() && cols.is_known() && (1..13).contains(&ty.len()) => literal(g, ty),
         _ if element == Element::Bool => format!("(rand({rows}, {cols}) < 0.{})", g.int(1..10)),
         _ if small => format!("{element}(randint({rows}, {cols}, 0, 5))"),
+        _ if element.is_float() && g.portable => {
+            format!("(rand({rows}, {cols}, dtype={element}) * 12 - 6)")
+        }
         _ if element.is_float() => format!("(randn({rows}, {cols}, dtype={element}) * 3)"),
         _ => {
             let range = if element == Element::U8 { "0, 256" } else { "-50, 50" };

@@ -1,0 +1,87 @@
+//! A device gives the CPU's answers, and these tests would notice if it did not.
+
+use super::{logged, run_on, standin, succeeded, take_log};
+use crate::cases::read_cases;
+use crate::random::{Mode, run_alike};
+use crate::support::{Folder, Outcome, repository};
+
+fn kernel_set(device: &str, folder: &Folder) -> Outcome {
+    folder.mx(&["devices", "--check", "--device", device])
+}
+
+fn random_scripts(device: &str, count: u64, folder: fn() -> Folder) {
+    let args = &["run", "test.mx", "--device", device, "--offload", "0"];
+    run_alike(count, true, folder, &[Mode { args, rounds: true }]);
+}
+
+fn oclgrind() -> Folder {
+    Folder::new()
+        .setting("OCL_ICD_VENDORS", "/usr/lib/oclgrind/liboclgrind-rt-icd.so")
+        .setting("OCLGRIND_DATA_RACES", "1")
+}
+
+/// What the kernel set says when the stand-in plants this fault.
+fn caught(fault: &str) -> String {
+    let Outcome { status, stdout, stderr } =
+        kernel_set("cuda", &standin().setting("STANDIN_FAULT", fault));
+    assert_eq!(status, Some(1), "{stdout}{stderr}");
+    stdout + &stderr
+}
+
+device_tests! {
+    fn the_kernel_set_agrees_on_opencl() {
+        succeeded(kernel_set("opencl", &Folder::new()));
+    }
+
+    fn the_kernel_set_agrees_on_cuda_and_compiles_with_the_real_nvrtc() {
+        let real = std::env::var("MX_TEST_NVRTC")
+            .expect("MX_TEST_NVRTC must name the folder that has libnvrtc.so.13");
+        let folder = standin().setting("STANDIN_REAL_NVRTC", real);
+        succeeded(kernel_set("cuda", &folder));
+        let log = take_log(&folder);
+        let kernels = logged(&log, "compile");
+        assert!(kernels.len() >= 100, "only {} kernels", kernels.len());
+        assert!(kernels.iter().all(|options| options.contains("--fmad=false")));
+        assert_eq!(logged(&log, "real"), ["sm_80", "sm_90"].repeat(kernels.len()));
+    }
+
+    fn oclgrind_finds_nothing_in_the_kernel_set() {
+        assert!(succeeded(oclgrind().mx(&["devices"])).contains("Oclgrind"));
+        succeeded(kernel_set("opencl", &oclgrind()));
+    }
+
+    fn the_cases_hold_on_opencl() {
+        for file in std::fs::read_dir(repository("tests/cases")).unwrap() {
+            let path = format!("tests/cases/{}", file.unwrap().file_name().display());
+            read_cases(&path).iter().for_each(|case| case.check(&["--device", "opencl"]));
+        }
+    }
+
+    fn random_scripts_agree_on_cuda() {
+        random_scripts("cuda", 36, standin);
+    }
+
+    fn random_scripts_agree_on_opencl() {
+        random_scripts("opencl", 24, Folder::new);
+    }
+
+    fn swapped_cublas_operands_are_caught() {
+        let script = "save(\"-\", gpu([1, 2; 3, 4]) @ [0, 1; 0, 0])";
+        let product = |folder| succeeded(run_on("cuda", &folder, script, &[]));
+        assert_ne!(product(standin().setting("STANDIN_FAULT", "operands")), product(standin()));
+        // Every call is within the rules, so only the comparison can tell.
+        assert!(!caught("operands").contains("stand-in:"));
+    }
+
+    fn a_missing_barrier_is_caught() {
+        caught("barrier");
+    }
+
+    fn an_overrun_is_caught() {
+        assert!(caught("overrun").contains("a kernel went outside its allocation"));
+    }
+
+    fn each_rule_of_the_standin_fires() {
+        succeeded(standin().execute("python3", &[&repository("tests/devices/standin/rules.py")], ""));
+    }
+}
