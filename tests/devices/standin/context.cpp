@@ -21,11 +21,10 @@ Context& context_of(int device) {
 
 int attribute(int which) {
     switch (which) {
-    case 1: return 1024;              // MAX_THREADS_PER_BLOCK
-    case 16: return 4;                // MULTIPROCESSOR_COUNT
-    case 75: return capability() / 10;
-    case 76: return capability() % 10;
-    case 115: return setting("STANDIN_MEMORY_POOLS", 1);
+    case 16: return 4;                  // MULTIPROCESSOR_COUNT
+    case 75: return capability() / 10;  // COMPUTE_CAPABILITY_MAJOR
+    case 76: return capability() % 10;  // COMPUTE_CAPABILITY_MINOR
+    case 115: return 0;                 // MEMORY_POOLS_SUPPORTED
     default: throw Failure{INVALID_VALUE, "the stand-in lacks this attribute"};
     }
 }

@@ -95,12 +95,13 @@ template <class T> void product(Handle& handle, T alpha, View a, View b, T beta,
     };
     Stream& stream =
         through_driver(BLAS_EXECUTION_FAILED, [&]() -> Stream& { return stream_of(handle.stream); });
-    enqueue(stream, run, "cuBLAS");
+    enqueue(stream, run);
 }
 }
 
-API cublasGetProperty(int which, int* value) {
-    return *value = which == 0 ? NVRTC_VERSION / 1000 : 0, 0;
+// Property 0 is the major version, and the others are its lesser parts.
+API cublasGetProperty(int property, int* value) {
+    return *value = property ? 0 : NVRTC_VERSION / 1000, 0;
 }
 
 API cublasCreate_v2(Handle** handle) {

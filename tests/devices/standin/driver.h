@@ -45,7 +45,7 @@ template <class Body> int call(Body body, const char* name = __builtin_FUNCTION(
 struct Stream;
 // Null is the current context's default stream.
 Stream& stream_of(void* handle);
-void enqueue(Stream&, std::function<void()> work, const char* name = __builtin_FUNCTION());
+void enqueue(Stream&, std::function<void()> work);
 void finish(Stream&);
 void finish(Context&);
 
@@ -53,7 +53,7 @@ void finish(Context&);
 using Address = uint64_t;
 // Where the bytes really are. They must lie within one allocation of the context.
 char* resolve(const Context&, Address, size_t bytes);
-// Fails if the padding between the allocation and its guard page was written.
+// Fails if the allocation is freed, or the padding before its guard page was written.
 void check_padding(Address);
 void free_memory_of(Context&);
 // As a float it is huge, as an index far out of range, and unlike NaN no `max` ignores it.

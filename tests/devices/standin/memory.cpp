@@ -9,9 +9,6 @@ namespace {
 struct Allocation {
     Context* context;
     size_t bytes;
-    bool in_stream_order;
-    // Its free is queued, so only earlier work may use it.
-    bool freed = false;
 };
 
 auto& allocations = *new std::map<Address, Allocation>;
@@ -29,19 +26,18 @@ void* reserve(void* at, size_t bytes) {
     return mmap(at, bytes, PROT_NONE, flags, -1, 0);
 }
 
-bool has_room(size_t bytes) { return bytes <= device_memory() - current_context().allocated; }
-
-Address allocate(size_t bytes, bool in_stream_order) {
+Address allocate(size_t bytes) {
     Context& context = current_context();
     require(bytes > 0, INVALID_VALUE, "an allocation cannot be empty");
     size_t mapped = whole_pages(bytes);
-    void* reserved = has_room(bytes) ? reserve(nullptr, mapped + 2 * GUARD) : MAP_FAILED;
+    bool has_room = bytes <= device_memory() - context.allocated;
+    void* reserved = has_room ? reserve(nullptr, mapped + 2 * GUARD) : MAP_FAILED;
     if (reserved == MAP_FAILED) throw Failure{OUT_OF_MEMORY};
     char* pages = static_cast<char*>(reserved) + GUARD;
     if (mprotect(pages, mapped, PROT_READ | PROT_WRITE)) throw Failure{OUT_OF_MEMORY};
     memset(pages, POISON, mapped);
     Address address = reinterpret_cast<Address>(pages + mapped - round_up(bytes, ALIGNMENT)) ^ TAG;
-    allocations[address] = {&context, bytes, in_stream_order};
+    allocations[address] = {&context, bytes};
     context.allocated += bytes;
     log_line("allocate " + to_string(bytes));
     return address;
@@ -55,24 +51,20 @@ void release(Address address) {
     allocation.context->allocated -= allocation.bytes;
 }
 
-Allocation& mark_freed(Address address) {
-    auto found = allocations.find(address);
-    require(found != allocations.end() && !found->second.freed, INVALID_VALUE,
-            "only the start of a live allocation can be freed");
-    found->second.freed = true;
-    return found->second;
-}
-
 auto holder_of(Address address) {
-    auto after = allocations.upper_bound(address);
-    return after == allocations.begin() ? allocations.end() : std::prev(after);
+    auto found = allocations.upper_bound(address);
+    const char* rule = "the pointer is not into a live allocation";
+    require(found != allocations.begin(), INVALID_VALUE, rule);
+    --found;
+    require(address - found->first < found->second.bytes, INVALID_VALUE, rule);
+    return found;
 }
 
-// Memory that is freed before its turn in a queue comes fails there.
-void enqueue_copy(void* stream, Address on_device, size_t bytes, std::function<void(char*)> copy,
-                  const char* name = __builtin_FUNCTION()) {
-    char* place = resolve(current_context(), on_device, bytes);
-    enqueue(stream_of(stream), [=] { check_padding(on_device), copy(place); }, name);
+// Checks a range now, and again when its turn in a queue comes.
+auto later(Address address, size_t bytes) {
+    Context* context = &current_context();
+    resolve(*context, address, bytes);
+    return [=] { return resolve(*context, address, bytes); };
 }
 
 void need_host(const void* pointer) {
@@ -83,9 +75,6 @@ void need_host(const void* pointer) {
 
 char* resolve(const Context& context, Address address, size_t bytes) {
     auto found = holder_of(address);
-    require(found != allocations.end() && address - found->first < found->second.bytes &&
-                !found->second.freed,
-            INVALID_VALUE, "the pointer is not into a live allocation");
     auto& [start, allocation] = *found;
     require(allocation.context == &context, INVALID_VALUE, "the memory is another context's");
     require(bytes <= allocation.bytes - (address - start), INVALID_VALUE,
@@ -95,8 +84,6 @@ char* resolve(const Context& context, Address address, size_t bytes) {
 
 void check_padding(Address address) {
     auto found = holder_of(address);
-    require(found != allocations.end() && address - found->first < found->second.bytes,
-            ILLEGAL_ADDRESS, "memory was freed while queued work still needed it");
     char* start = on_host(found->first);
     size_t bytes = found->second.bytes;
     require(std::all_of(start + bytes, start + round_up(bytes, ALIGNMENT),
@@ -109,65 +96,41 @@ void free_memory_of(Context& context) {
         if (auto at = next++; at->second.context == &context) release(at->first);
 }
 
-API cuMemGetInfo_v2(size_t* free, size_t* total) {
-    return call([&] { *free = (*total = device_memory()) - current_context().allocated; });
-}
-
 API cuMemAlloc_v2(Address* address, size_t bytes) {
-    return call([&] { *address = allocate(bytes, false); });
+    return call([&] { *address = allocate(bytes); });
 }
 
-API cuMemAllocAsync(Address* address, size_t bytes, void* handle) {
-    return call([&] {
-        Stream& stream = stream_of(handle);
-        // What this stream is yet to free may be used again.
-        if (!has_room(bytes)) finish(stream);
-        *address = allocate(bytes, true);
-    });
-}
-
+// The documentation says only that it may wait for queued work, so it does not.
 API cuMemFree_v2(Address address) {
     return call([&] {
-        Context& context = current_context();
-        if (!mark_freed(address).in_stream_order) finish(context);
+        resolve(current_context(), address, 0);
+        require(allocations.count(address), INVALID_VALUE, "only a whole allocation can be freed");
         release(address);
     });
 }
 
-API cuMemFreeAsync(Address address, void* handle) {
-    return call([&] {
-        Stream& stream = stream_of(handle);
-        mark_freed(address);
-        enqueue(stream, [=] { release(address); });
-    });
-}
-
-// Pageable memory is staged before the call returns.
-API cuMemcpyHtoDAsync_v2(Address to, const char* from, size_t bytes, void* stream) {
+// Nor does it promise that a copy to or from pageable memory is done when the call returns.
+API cuMemcpyHtoDAsync_v2(Address to, const void* from, size_t bytes, void* stream) {
     return call([&] {
         need_host(from);
-        resolve(current_context(), to, bytes);
-        auto copy = [staged = string(from, bytes)](char* to) { staged.copy(to, staged.size()); };
-        enqueue_copy(stream, to, bytes, std::move(copy), "cuMemcpyHtoDAsync");
+        enqueue(stream_of(stream), [=, to = later(to, bytes)] { memcpy(to(), from, bytes); });
         log_line("upload " + to_string(bytes));
     });
 }
 
-// The documentation says only that it might wait, so it does not.
 API cuMemcpyDtoHAsync_v2(void* to, Address from, size_t bytes, void* stream) {
     return call([&] {
         need_host(to);
-        auto copy = [=](char* from) { memcpy(to, from, bytes); };
-        enqueue_copy(stream, from, bytes, copy, "cuMemcpyDtoHAsync");
+        enqueue(stream_of(stream), [=, from = later(from, bytes)] { memcpy(to, from(), bytes); });
         log_line("download " + to_string(bytes));
     });
 }
 
 API cuMemcpyDtoDAsync_v2(Address to, Address from, size_t bytes, void* stream) {
     return call([&] {
-        char* source = resolve(current_context(), from, bytes);
         require(to + bytes <= from || from + bytes <= to, INVALID_VALUE, "the ranges overlap");
-        auto copy = [=](char* to) { check_padding(from), memcpy(to, source, bytes); };
-        enqueue_copy(stream, to, bytes, copy, "cuMemcpyDtoDAsync");
+        enqueue(stream_of(stream), [=, to = later(to, bytes), from = later(from, bytes)] {
+            memcpy(to(), from(), bytes);
+        });
     });
 }

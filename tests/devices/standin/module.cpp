@@ -120,7 +120,7 @@ API cuLaunchKernel(void* function, unsigned grid_x, unsigned grid_y, unsigned gr
                 throw;
             }
         };
-        enqueue(stream_of(stream), run, "cuLaunchKernel");
+        enqueue(stream_of(stream), run);
         log_line("launch " + module.name + " " + to_string(grid_x));
     });
 }

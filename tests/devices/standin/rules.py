@@ -46,10 +46,11 @@ class Gpu:
         self.upload((c_double * COUNT)(*range(COUNT)))
 
     def allocate(self, size: int = SIZE) -> c_void_p:
-        return made("cuMemAllocAsync", c_size_t(size), self.stream)
+        return made("cuMemAlloc_v2", c_size_t(size))
 
     def upload(self, source: object, size: int = SIZE) -> None:
         call("cuMemcpyHtoDAsync_v2", self.x, source, c_size_t(size), self.stream)
+        call("cuStreamSynchronize", self.stream)
 
     def read(self, memory: c_void_p, wait: bool = True) -> list[float]:
         self.host = (c_double * COUNT)()
@@ -145,9 +146,9 @@ RULES: list[tuple[str, Callable[[], object]]] = [
     ("an allocation cannot be empty", lambda: Gpu().allocate(0)),
     ("within one allocation", lambda: Gpu().upload(bytes(SIZE + 1), SIZE + 1)),
     ("the host's memory is needed", lambda: Gpu().upload(Gpu().y)),
-    ("not into a live allocation", lambda: Gpu().after("cuMemFreeAsync", "x", None).launch()),
-    ("can be freed", lambda: Gpu().after("cuMemFree_v2", "y").after("cuMemFree_v2", "y")),
-    ("queued work still needed it", lambda: (g := Gpu()).after("cuMemFree_v2", "x").read(g.y)),
+    ("not into a live allocation", lambda: Gpu().after("cuMemFree_v2", "x").launch()),
+    ("a live allocation", lambda: Gpu().after("cuMemFree_v2", "y").after("cuMemFree_v2", "y")),
+    ("queued work", lambda: (g := Gpu()).launch().after("cuMemFree_v2", "x").read(g.y)),
     ("the memory is another context's", lambda: foreign("x").launch()),
     ("the stream is another context's", lambda: foreign("stream").launch()),
     ("no such stream", lambda: Gpu().after("cuStreamDestroy_v2", "stream").launch()),
@@ -185,7 +186,7 @@ FACTS: dict[str, Callable[[], bool]] = {
     "an operand can be transposed": lambda: Gpu().gemm(op=1) == [1, 3, 3, 13],
     "a leading dimension skips entries": lambda: Gpu().gemm(lda=3) == [3, 4, 9, 14],
     "so does an increment": lambda: Gpu().gemv(0, 2) == [20, 26] and Gpu().gemv(1, 1) == [1, 3, 5],
-    "streams have no order": lambda: Gpu().after("cublasSetStream_v2", "blas", None).gemm()[0] != 2,
+    "streams have no order": lambda: Gpu().after("cublasSetStream_v2", "blas", None).gemm()[0] > 2,
 }
 
 

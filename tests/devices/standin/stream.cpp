@@ -7,7 +7,7 @@ struct Stream {
     Context* context;
     // The default stream and the blocking ones wait for each other.
     enum Kind { DEFAULT, BLOCKING, NON_BLOCKING } kind;
-    std::deque<std::pair<const char*, std::function<void()>>> queue = {};
+    std::deque<std::function<void()>> queue = {};
 };
 
 namespace {
@@ -16,9 +16,9 @@ auto& streams = *new std::list<Stream>;
 constexpr size_t LONGEST_QUEUE = 1024;
 
 void run_oldest(Stream& stream) {
-    auto [name, work] = std::move(stream.queue.front());
+    auto work = std::move(stream.queue.front());
     stream.queue.pop_front();
-    if (!stream.context->fault) stream.context->fault = status_of(name, work);
+    if (!stream.context->fault) stream.context->fault = status_of("queued work", work);
 }
 
 void drain(Stream& stream) {
@@ -45,9 +45,9 @@ Stream& stream_of(void* handle) {
     return streams.emplace_back(Stream{context, Stream::DEFAULT});
 }
 
-void enqueue(Stream& stream, std::function<void()> work, const char* name) {
+void enqueue(Stream& stream, std::function<void()> work) {
     finish_those_before(stream);
-    stream.queue.emplace_back(name, std::move(work));
+    stream.queue.push_back(std::move(work));
     if (stream.queue.size() > LONGEST_QUEUE) run_oldest(stream);
 }
 

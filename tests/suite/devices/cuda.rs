@@ -115,15 +115,11 @@ device_tests! {
         }
     }
 
-    fn other_drivers_and_gpus_work() {
-        let settings = [
-            ("STANDIN_MEMORY_POOLS", "0"),
-            ("STANDIN_CAPABILITY", "75"),
-            // Newer than NVRTC, so it needs PTX.
-            ("STANDIN_CAPABILITY", "130"),
-        ];
-        for (name, value) in settings {
-            let folder = standin().setting("STANDIN_DEVICES", "2").setting(name, value);
+    fn a_second_gpu_of_another_generation_works() {
+        // The second is newer than NVRTC, so it needs PTX.
+        for capability in ["75", "130"] {
+            let folder =
+                standin().setting("STANDIN_DEVICES", "2").setting("STANDIN_CAPABILITY", capability);
             let script = "A = gpu([1, 2; 3, 4]); print(device(A), sum(A @ A + 1))";
             assert_eq!(succeeded(run_on("cuda:1", &folder, script, &[])), "cuda:1 58\n");
         }
