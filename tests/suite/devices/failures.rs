@@ -46,11 +46,11 @@ fn place_under_auto(folder: Folder) -> String {
 
 device_tests! {
     fn no_driver() {
-        cannot_open("cuda", only(&[]), &["driver", "nvidia-smi"]);
+        cannot_open("cuda", only(&[]), &["no CUDA driver", "install NVIDIA's driver"]);
     }
 
     fn no_gpu() {
-        cannot_open("cuda", standin().setting("STANDIN_DEVICES", "0"), &["no", "nvidia-smi"]);
+        cannot_open("cuda", standin().setting("STANDIN_DEVICES", "0"), &["found no device", "nvidia-smi"]);
     }
 
     fn no_nvrtc() {
@@ -60,7 +60,7 @@ device_tests! {
     fn a_driver_too_old() {
         for (version, named) in [("11040", "11.4"), ("12080", "12.8")] {
             let folder = standin().setting("STANDIN_DRIVER_VERSION", version);
-            cannot_open("cuda", folder, &[named, "driver", "update"]);
+            cannot_open("cuda", folder, &[named, "too old", "update NVIDIA's driver"]);
         }
     }
 
