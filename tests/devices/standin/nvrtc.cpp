@@ -62,7 +62,10 @@ template <class... Args> int call_real(const string& folder, const char* name, A
 // With the caller's own options. A warning or a spilled register fails it too.
 void compile_really(const string& folder, Program& program, Options options, const string& arch) {
     string target = "--gpu-architecture=" + arch;
-    options.others.insert(options.others.end(), {target.c_str(), "--ptxas-options=-warn-spills"});
+    // For its cache, NVRTC would look for private functions in the stand-in for the driver.
+    // Warning 177 is of an unused declaration, which generated text may have.
+    options.others.insert(options.others.end(), {target.c_str(), "--ptxas-options=-warn-spills",
+                                                 "--no-cache", "--diag-suppress=177"});
     void* real;
     size_t size;
     call_real(folder, "nvrtcCreateProgram", &real, program.source.c_str(), "kernel.cu", 0, nullptr,
