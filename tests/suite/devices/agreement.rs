@@ -24,7 +24,7 @@ fn oclgrind() -> Folder {
 fn caught(fault: &str) -> String {
     let Outcome { status, stdout, stderr } =
         kernel_set("cuda", &standin().setting("STANDIN_FAULT", fault));
-    assert_eq!(status, Some(1), "{stdout}{stderr}");
+    assert!(status == Some(1) && stdout.contains("FAILED"), "{stdout}{stderr}");
     stdout + &stderr
 }
 
@@ -70,11 +70,12 @@ device_tests! {
         let product = |folder| succeeded(run_on("cuda", &folder, script, &[]));
         assert_ne!(product(standin().setting("STANDIN_FAULT", "operands")), product(standin()));
         // Every call is within the rules, so only the comparison can tell.
-        assert!(!caught("operands").contains("stand-in:"));
+        let said = caught("operands");
+        assert!(said.contains("differ") && !said.contains("stand-in:"), "{said}");
     }
 
     fn a_missing_barrier_is_caught() {
-        caught("barrier");
+        assert!(caught("barrier").contains("differ"));
     }
 
     fn an_overrun_is_caught() {

@@ -5,8 +5,9 @@ use crate::support::{Folder, output};
 use mx::ndarray::Array2;
 use std::path::{Path, PathBuf};
 
-const ROWS: usize = 2000;
-const COLS: usize = 20;
+/// Enough that work on one column is not small, which the host would do.
+const ROWS: usize = 20_000;
+const COLS: usize = 8;
 
 const BY_HAND: &str = "w -= 0.5 * X' @ (sigmoid(X @ w) - y) / rows(X)";
 const WITH_GRAD: &str = "w -= 0.5 * grad(loss)(w)";
@@ -34,9 +35,10 @@ fn trains_without_transfers(step: &str) {
     let log = take_log(&folder);
     let mut uploads: Vec<usize> = logged(&log, "upload").iter().flat_map(|n| n.parse()).collect();
     uploads.sort_by(|a, b| b.cmp(a));
-    // The first weights may be made on either side.
-    assert!([8 * ROWS * COLS, 8 * ROWS, 8 * COLS].starts_with(&uploads), "{uploads:?}");
-    assert!(uploads.len() >= 2, "{uploads:?}");
+    let (data, rest) = uploads.split_at(2);
+    assert_eq!(data, [8 * ROWS * COLS, 8 * ROWS]);
+    // The first weights, and a constant or two.
+    assert!(rest.len() <= 3 && rest.iter().all(|&bytes| bytes <= 8 * COLS), "{uploads:?}");
     assert_eq!(logged(&log, "download"), ["8"]);
     let (training, after) = log.split_at(log.iter().position(|line| line == "download 8").unwrap());
     let work = |log| logged(log, "launch").len() + logged(log, "product").len();
