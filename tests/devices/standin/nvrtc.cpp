@@ -71,10 +71,9 @@ bool is_harmless(const string& log) {
 // With the caller's own options. A warning fails it too.
 void compile_really(const string& folder, Program& program, Options options, const string& arch) {
     string target = "--gpu-architecture=" + arch;
-    // For its cache, NVRTC would look for private functions in the stand-in for the driver.
     // Warning 177 is of an unused declaration, which generated text may have.
     options.others.insert(options.others.end(), {target.c_str(), "--ptxas-options=-warn-spills",
-                                                 "--no-cache", "--diag-suppress=177"});
+                                                 "--diag-suppress=177"});
     void* real;
     size_t size;
     call_real(folder, "nvrtcCreateProgram", &real, program.source.c_str(), "kernel.cu", 0, nullptr,
