@@ -63,7 +63,10 @@ fn update_part(g: &mut Generator, target: &Place<Type>) -> Option<()> {
             (block_subscript(g, ty.shape, part)?, operand(g, ty.shaped(part)))
         }
     };
-    g.line(format!("{}[{subscript}] {} {value}", target.text, operator(g, ty)));
+    // A device joins the values of a repeated index in a tree, which rounds in another way.
+    let may_round = g.portable && ty.element.is_float() && !ty.small && subscript.contains('(');
+    let operator = if may_round { "=" } else { operator(g, ty) };
+    g.line(format!("{}[{subscript}] {operator} {value}", target.text));
     Some(())
 }
 
