@@ -74,8 +74,6 @@ template <class T> void product(Handle& handle, T alpha, View a, View b, T beta,
     require(!out || ((out + c.span() <= left || left + a.span() <= out) &&
                      (out + c.span() <= right || right + b.span() <= out)),
             BLAS_INVALID_VALUE, "the result overlaps an operand");
-    // The same memory, read as the other operand: what confusing rows with columns gives.
-    if (planted("operands") && a.span() == b.span()) std::swap(left, right);
     bool tf32 = sizeof(T) == 4 && (handle.math & 15) == TF32_MATH;
     log_line(string("product ") + (tf32 ? "tf32" : sizeof(T) == 4 ? "f32" : "f64"));
     auto run = [=] {
@@ -130,6 +128,7 @@ API cublasSetMathMode(void* handle, int mode) {
                                 const T* alpha, Address a, int lda, Address b, int ldb,            \
                                 const T* beta, Address c, int ldc) {                               \
         return call([&] {                                                                          \
+            if (planted("operands")) std::swap(a, b), std::swap(op_a, op_b), std::swap(lda, ldb);  \
             product(handle_of(handle), *alpha, matrix(a, op_a, m, k, lda),                         \
                     matrix(b, op_b, k, n, ldb), *beta, matrix(c, 0, m, n, ldc));                   \
         });                                                                                        \

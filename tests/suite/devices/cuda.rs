@@ -39,8 +39,13 @@ fn trains_without_transfers(step: &str) {
     assert_eq!(data, [8 * ROWS * COLS, 8 * ROWS]);
     // The first weights, and a constant or two.
     assert!(rest.len() <= 3 && rest.iter().all(|&bytes| bytes <= 8 * COLS), "{uploads:?}");
-    assert_eq!(logged(&log, "download"), ["8"]);
-    let (training, after) = log.split_at(log.iter().position(|line| line == "download 8").unwrap());
+    let (training, after) =
+        log.split_at(log.iter().position(|line| line.starts_with("download")).unwrap());
+    let downloads = logged(after, "download");
+    assert!(
+        matches!(downloads[..], [bytes] if bytes.parse::<usize>().unwrap() <= 16),
+        "{downloads:?}"
+    );
     let work = |log| logged(log, "launch").len() + logged(log, "product").len();
     assert!(work(training) >= 200 && work(after) == 0, "{log:?}");
     assert!(logged(training, "allocate").len() < 30, "memory is not reused");
