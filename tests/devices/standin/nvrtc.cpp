@@ -59,16 +59,16 @@ template <class... Args> int call_real(const string& folder, const char* name, A
     return reinterpret_cast<int (*)(Args...)>(dlsym(library, name))(args...);
 }
 
-// ptxas may spill a register or two by choice, to fit more blocks on a multiprocessor.
-bool is_harmless(const string& log) {
+// The bytes of registers that were spilled, or -1 if the log says anything else.
+int spilled(const string& log) {
     int bytes = 0, length = 0;
     sscanf(log.c_str(),
            "ptxas warning : Registers are spilled to local memory in function 'mx_kernel', "
            "%d bytes spill stores, %*d bytes spill loads %n", &bytes, &length);
-    return size_t(length) == log.size() && bytes <= 32;
+    return size_t(length) == log.size() ? bytes : -1;
 }
 
-// With the caller's own options. A warning fails it too.
+// With the caller's own options. A warning fails it too, and spills are logged.
 void compile_really(const string& folder, Program& program, Options options, const string& arch) {
     string target = "--gpu-architecture=" + arch;
     // Warning 177 is of an unused declaration, which generated text may have.
@@ -85,9 +85,10 @@ void compile_really(const string& folder, Program& program, Options options, con
     call_real(folder, "nvrtcGetProgramLog", real, said.data());
     call_real(folder, "nvrtcDestroyProgram", &real);
     program.log = said.c_str();
-    require(status == 0 && is_harmless(program.log), COMPILATION,
+    require(status == 0 && spilled(program.log) >= 0, COMPILATION,
             "the real NVRTC objects to a kernel");
     log_line("real " + arch);
+    log_line("spilled " + to_string(spilled(program.log)));
 }
 
 void compile(Program& program, const Options& options) {

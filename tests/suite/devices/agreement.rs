@@ -49,6 +49,11 @@ device_tests! {
         assert!(kernels.len() >= 100, "only {} kernels", kernels.len());
         assert!(kernels.iter().all(|options| options.contains("--fmad=false")));
         assert_eq!(logged(&log, "real"), ["sm_80", "sm_90"].repeat(kernels.len()));
+        // ptxas may spill a register or two by choice. The kernels that compute every function at
+        // once, one for each float type, spill more.
+        let spills = logged(&log, "spilled").into_iter().map(|bytes| bytes.parse().unwrap());
+        let large: Vec<usize> = spills.filter(|&bytes| bytes > 32).collect();
+        assert!(large.len() <= 4, "{large:?}");
     }
 
     fn oclgrind_finds_nothing_in_the_kernel_set() {
