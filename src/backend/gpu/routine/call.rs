@@ -2,7 +2,7 @@
 
 use crate::backend::Fault;
 use crate::backend::gpu::driver::MAX_GROUPS;
-use crate::backend::gpu::{Arg, Block, Device};
+use crate::backend::gpu::{Arg, Block, Device, fused};
 use crate::value::{DType, Matrix};
 use smallvec::SmallVec;
 use std::fmt::Write;
@@ -18,13 +18,13 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     /// `names` are defined, and choose one kernel of `text`.
     pub fn new(device: &'a Device, text: &str, names: &[&str], dtype: DType) -> Self {
-        let (element, kind) = match dtype {
-            DType::Bool => (DType::U8, "IS_BOOL"),
-            DType::U8 | DType::I32 | DType::I64 => (dtype, "IS_INTEGER"),
-            DType::F32 => (dtype, "IS_F32"),
-            DType::F64 => (dtype, "IS_F64"),
+        let kind = match dtype {
+            DType::Bool => "IS_BOOL",
+            DType::U8 | DType::I32 | DType::I64 => "IS_INTEGER",
+            DType::F32 => "IS_F32",
+            DType::F64 => "IS_F64",
         };
-        let mut source = format!("typedef {element} T;\n");
+        let mut source = format!("typedef {} T;\n", fused::c_type(dtype));
         for name in names.iter().chain([&kind]) {
             let _ = writeln!(source, "#define {name}");
         }

@@ -13,9 +13,10 @@ mod tests;
 mod worker;
 
 use super::Device;
+use super::fused::materialize;
 use crate::backend::cpu::Cpu;
 use crate::backend::routine::indexed::Write;
-use crate::backend::routine::{Operands, Scan, Worker, join};
+use crate::backend::routine::{Operands, Scan, join};
 use crate::backend::{Context, Fault, Values};
 use crate::ir::Routine::{self, *};
 use crate::value::{DType, Matrix, Scalar, Threads, Value};
@@ -117,5 +118,5 @@ pub fn run(
 }
 
 fn contiguous(device: &Device, matrix: &Matrix) -> Result<Matrix, Fault> {
-    if matrix.is_contiguous() { Ok(matrix.clone()) } else { Worker::copy(device, matrix) }
+    if matrix.is_contiguous() { Ok(matrix.clone()) } else { materialize(device, matrix) }
 }

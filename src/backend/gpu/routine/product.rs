@@ -2,8 +2,9 @@
 
 use super::call::Call;
 use crate::backend::Fault;
+use crate::backend::gpu::fused::materialize;
 use crate::backend::gpu::{Block, Device};
-use crate::backend::routine::{Worker, product_shape};
+use crate::backend::routine::product_shape;
 use crate::value::{Matrix, Range};
 use std::sync::Arc;
 
@@ -17,7 +18,12 @@ const MANY_ENTRIES: usize = 8192;
 
 pub fn matmul(device: &Device, a: &Matrix, b: &Matrix) -> Result<Matrix, Fault> {
     let (result, out) = device.matrix(a.dtype(), product_shape(a, b)?)?;
-    if result.numel() > 0 && !(a.cols() > 0 && by_vendor(device, a, b, &out)?) {
+    if result.numel() == 0 {
+        return Ok(result);
+    }
+    let by_vendor = a.cols() > 0 && device.has_product(a.dtype());
+    let (a, b) = (&prepared(device, a, by_vendor)?, &prepared(device, b, by_vendor)?);
+    if !(by_vendor && device.product(a, b, &out)?) {
         let product = Product { device, a, b, out: &out, mends: false };
         // Tiles would be mostly empty.
         if a.rows().min(b.cols()) <= 4 || result.numel() <= 256 {
@@ -40,19 +46,14 @@ pub fn zero_wins(device: &Device, a: &Matrix, b: &Matrix, side: usize) -> Result
     Ok(result)
 }
 
-fn by_vendor(device: &Device, a: &Matrix, b: &Matrix, out: &Block) -> Result<bool, Fault> {
-    if !device.has_product(a.dtype()) {
-        return Ok(false);
+/// BLAS wants the entries of each row, or of each column, to be adjacent. A broadcast is written
+/// out for our kernels too, so that memory bounds the depth of a launch that cannot be stopped.
+fn prepared(device: &Device, matrix: &Matrix, for_blas: bool) -> Result<Matrix, Fault> {
+    let adjacent = (0..2).any(|axis| matrix.strides()[axis] == 1 || matrix.shape()[axis] == 1);
+    match matrix.is_broadcast() || for_blas && !adjacent {
+        true => materialize(device, matrix),
+        false => Ok(matrix.clone()),
     }
-    // BLAS wants the entries of each row, or of each column, to be adjacent.
-    let described = |matrix: &Matrix| {
-        let adjacent = (0..2).any(|axis| matrix.strides()[axis] == 1 || matrix.shape()[axis] == 1);
-        match adjacent && !matrix.is_broadcast() {
-            true => Ok(matrix.clone()),
-            false => Worker::copy(device, matrix),
-        }
-    };
-    device.product(&described(a)?, &described(b)?, out)
 }
 
 #[derive(Clone, Copy)]

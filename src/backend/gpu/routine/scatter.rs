@@ -3,9 +3,10 @@
 
 use super::call::Call;
 use crate::backend::Fault;
+use crate::backend::gpu::fused::materialize;
 use crate::backend::gpu::{Block, Device};
+use crate::backend::routine::Matrices;
 use crate::backend::routine::indexed::{Scatter, Write};
-use crate::backend::routine::{Matrices, Worker};
 use crate::value::{DType, Matrix, Range};
 use std::iter::successors;
 use std::sync::Arc;
@@ -92,7 +93,7 @@ fn apply(
     let (shape, count) = (value.shape(), value.numel());
     let call = |name| Call::new(device, TEXT, &[name], target.dtype());
     if write == Write::Add && places.iter().any(|places| places.may_repeat) {
-        value = Worker::copy(device, &value)?;
+        value = materialize(device, &value)?;
         let sums = device.reading(&value)?;
         for (axis, places) in places.iter().enumerate().filter(|(_, places)| places.may_repeat) {
             for run in passes(shape[axis], FOLD_WAYS) {

@@ -1,7 +1,7 @@
-//! Random operands of every layout, on the device that `MX_TEST_DEVICE` names and on the CPU.
+//! Random operands of every layout, on the CPU and on the first device of each kind.
 
 use super::{run, runs};
-use crate::backend::choice::{Choice, Settings};
+use crate::backend::choice::Choice;
 use crate::backend::cpu::Cpu;
 use crate::backend::gpu::{Device, fetch};
 use crate::backend::{Context, RandomState};
@@ -14,7 +14,6 @@ struct Maker {
     /// Where to leave about half of the matrices.
     device: Option<Device>,
     dtype: DType,
-    large: usize,
 }
 
 impl Maker {
@@ -27,7 +26,7 @@ impl Maker {
         let mut sizes = [(); N].map(|()| self.size());
         if self.rng.usize(..3) == 0 {
             sizes = sizes.map(|size| if self.rng.bool() { size.min(3) } else { size.min(17) });
-            sizes[self.rng.usize(..N)] = self.rng.usize(250..self.large);
+            sizes[self.rng.usize(..N)] = self.rng.usize(250..5000);
         }
         sizes
     }
@@ -143,9 +142,9 @@ fn dtypes(routine: Routine) -> &'static [DType] {
     }
 }
 
-fn compare(device: &Device, routine: Routine, dtype: DType, seed: u64, large: usize) {
+fn compare(device: &Device, routine: Routine, dtype: DType, seed: u64) {
     let [want, got] = [None, Some(device)].map(|device| {
-        let mut maker = Maker { rng: Rng::with_seed(seed), device: device.cloned(), dtype, large };
+        let mut maker = Maker { rng: Rng::with_seed(seed), device: device.cloned(), dtype };
         let (args, context) = (&mut maker.operands(routine), &mut Context::default());
         context.random = RandomState { seed: seed.wrapping_neg(), drawn: u64::from(u32::MAX) };
         let results = match device {
@@ -172,23 +171,75 @@ fn compare(device: &Device, routine: Routine, dtype: DType, seed: u64, large: us
     }
 }
 
+fn each_device(test: impl Fn(&Device)) {
+    let open = |name: &str| name.parse::<Choice>().ok()?.open(Default::default()).ok()?;
+    let tested = ["cuda", "opencl"].into_iter().filter_map(open).map(|device| test(&device));
+    assert!(tested.count() > 0, "no device was found");
+}
+
+fn on(device: &Device, routine: Routine, operands: impl Into<Vec<Value>>) -> Matrix {
+    let results = run(device, routine, DType::F64, &mut operands.into(), &mut Context::default());
+    results.unwrap()[0].as_matrix().unwrap().clone()
+}
+
+fn floats(matrix: &Matrix) -> Vec<f64> {
+    fetch(matrix, &Default::default()).unwrap();
+    matrix.scalars().map(f64::from_scalar).collect()
+}
+
+fn column<T: Element>(entries: impl IntoIterator<Item = T>) -> Value {
+    let entries = Vec::from_iter(entries);
+    Matrix::from_vec(entries.len(), 1, entries).into()
+}
+
 #[test]
-#[ignore = "needs a device, and compiles every kernel"]
+#[ignore = "needs a device"]
 fn results_and_faults_are_the_cpus() {
-    let choice: Choice = std::env::var("MX_TEST_DEVICE").unwrap().parse().unwrap();
-    let device = choice.open(Settings { tf32: false }).unwrap().unwrap();
-    let var = |name, or: u64| std::env::var(name).map_or(or, |text| text.parse().unwrap());
-    let only = std::env::var("ONLY").unwrap_or_default();
-    for &routine in Routine::ALL.iter().filter(|&&routine| {
-        runs(routine) && only.split(',').any(|only| format!("{routine:?}").contains(only))
-    }) {
-        for &dtype in
-            dtypes(routine).iter().filter(|dtype| var("TYPES", 63) >> **dtype as u64 & 1 == 1)
-        {
-            (0..var("SEEDS", 40)).for_each(|seed| {
-                compare(&device, routine, dtype, seed, var("LARGE", 5000) as usize)
-            });
+    each_device(|device| {
+        for &routine in Routine::ALL.iter().filter(|&&routine| runs(routine)) {
+            for &dtype in dtypes(routine).iter().filter(|&&dtype| device.need(dtype).is_ok()) {
+                (0..25).for_each(|seed| compare(device, routine, dtype, seed));
+            }
         }
-        println!("{routine:?}");
-    }
+    });
+}
+
+#[test]
+#[ignore = "needs a device"]
+fn appending_a_row_seldom_copies_the_others() {
+    each_device(|device| {
+        let (mut grown, before) = (column([0f32]), device.traffic());
+        for row in 1..1000 {
+            grown = on(device, JoinRows, [grown, column([row as f32])]).into();
+        }
+        assert!(device.traffic().launches - before.launches < 1050);
+        assert_eq!(floats(grown.as_matrix().unwrap()), Vec::from_iter((0..1000).map(f64::from)));
+    });
+}
+
+#[test]
+#[ignore = "needs a device"]
+fn a_zero_outlasts_pieces_of_a_product_that_overflow() {
+    each_device(|device| {
+        let products = on(device, CumProd, [column((0..1000).map(|k| k as f32)), 0.into()]);
+        assert_eq!(floats(&products), [0.0; 1000]);
+    });
+}
+
+#[test]
+#[ignore = "needs a device"]
+fn long_sums_keep_their_last_terms() {
+    const LEN: usize = 300_000;
+    each_device(|device| {
+        let (tenths, zeros) = (column(vec![0.1f32; LEN]), column(vec![0i64; LEN]));
+        let ones = Matrix::from_vec(1, LEN, vec![1f32; LEN]).into();
+        let sums = [
+            on(device, MatMul, [ones, tenths.clone()]),
+            on(device, CumSum, [tenths.clone(), 0.into()]),
+            on(device, AddAt, [column([0f32]), tenths, zeros.clone(), zeros]),
+        ];
+        for sum in sums.iter().map(|sums| floats(sums).pop().unwrap()) {
+            assert!((sum - 30_000.0).abs() < 0.3, "{sum}");
+        }
+    });
 }

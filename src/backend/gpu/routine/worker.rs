@@ -1,11 +1,10 @@
 //! A device's part in the routines that backends share.
 
-use super::call::Call;
 use super::check;
 use crate::backend::Fault;
-use crate::backend::gpu::Device;
+use crate::backend::gpu::{Device, fused};
 use crate::backend::routine::Worker;
-use crate::value::{DType, Matrix};
+use crate::value::{DType, Matrix, Range};
 
 impl Worker for &Device {
     fn matrix(self, dtype: DType, shape: [usize; 2]) -> Result<Matrix, Fault> {
@@ -13,9 +12,7 @@ impl Worker for &Device {
     }
 
     fn copy(self, matrix: &Matrix) -> Result<Matrix, Fault> {
-        let mut copy = Worker::matrix(self, matrix.dtype(), matrix.shape())?;
-        join(self, std::slice::from_ref(matrix), &mut copy, 0, 0)?;
-        Ok(copy)
+        fused::materialize(self, matrix)
     }
 
     fn indices(self, indices: &Matrix, axis: usize, shape: [usize; 2]) -> Result<Matrix, Fault> {
@@ -42,11 +39,10 @@ fn join(
     axis: usize,
     mut start: usize,
 ) -> Result<(), Fault> {
-    let out = device.writing(joined)?.expect("it is writable, and on no other device");
     for block in blocks.iter().filter(|block| block.numel() > 0) {
-        let first = joined.offset() + start * [joined.cols(), 1][axis];
-        let call = Call::new(device, include_str!("paste.c"), &[], block.dtype()).memory(&out);
-        call.view(block)?.words([first, joined.cols()]).words(block.shape()).each(block.numel())?;
+        let mut region = block.shape().map(|len| Range::new(0, len));
+        region[axis].start = start;
+        fused::assign(device, joined, region[0], region[1], block)?;
         start += block.shape()[axis];
     }
     Ok(())
