@@ -109,18 +109,18 @@ impl Matrix {
         with_element!(self.dtype(), T => bytemuck::cast_slice(self.buffer::<T>()))
     }
 
-    /// Has `write` overwrite the whole buffer of a new matrix.
+    /// Has `write` overwrite the entries of a new matrix, whose buffer may have spare room.
     pub fn write_bytes<E>(
         &mut self,
         write: impl FnOnce(&mut [u8]) -> Result<(), E>,
     ) -> Result<(), E> {
         fn entries<T: Element>(matrix: &mut Matrix) -> &mut [T] {
-            matrix.buffer_mut().expect("a new matrix has one holder")
+            matrix.as_slice_mut().expect("a new matrix is contiguous and has one holder")
         }
         match self.dtype() {
             // A byte that is neither 0 nor 1 must never be seen as a `bool`.
             DType::Bool => {
-                let mut bytes = vec![0; self.buffer_len()];
+                let mut bytes = vec![0; self.numel()];
                 write(&mut bytes)?;
                 entries(self).iter_mut().zip(bytes).for_each(|(entry, byte)| *entry = byte != 0);
                 Ok(())
@@ -133,3 +133,6 @@ impl Matrix {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;
