@@ -204,8 +204,27 @@ impl Dispatcher {
         };
         context.small_launches = if work < offload { context.small_launches + 1 } else { 0 };
         context.interrupt.check()?;
+        for (at, arg) in args.iter_mut().enumerate() {
+            if let Value::Matrix(view) = arg
+                && Some(at) != target
+                && !device.takes_whole_buffer(view)
+            {
+                self.cut_out(view, context)?;
+            }
+        }
         device.pace(work)?;
         Ok(Some(device))
+    }
+
+    /// Gives a view on the host a buffer of its own, so that only its entries are uploaded.
+    fn cut_out(&self, view: &mut Matrix, context: &Context) -> Result<(), Fault> {
+        let part = view.stored_part();
+        if part.numel() <= view.buffer_len() / 2 {
+            let copy = self.cpu.materialize(&part, context)?;
+            *view =
+                copy.broadcast(view.rows(), view.cols()).expect("each size is the view's, or 1");
+        }
+        Ok(())
     }
 
     /// A copy that only the host has.

@@ -190,6 +190,12 @@ impl Device {
         Ok((Matrix::remote(block.clone(), dtype, rows, cols), block))
     }
 
+    /// Whether a view's buffer is on a device already, or would leave room to work in.
+    pub fn takes_whole_buffer(&self, view: &Matrix) -> bool {
+        let room = self.0.driver.largest_allocation().min(self.info().memory / 2);
+        view.device_copy().is_some() || view.buffer_len() * view.dtype().bytes() <= room
+    }
+
     /// A matrix's whole buffer, for a kernel to read. It is uploaded once, and then kept. The
     /// matrix must be on this device or on the host.
     pub fn reading(&self, matrix: &Matrix) -> Result<Arc<Block>, Fault> {

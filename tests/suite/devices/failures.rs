@@ -84,6 +84,14 @@ device_tests! {
         assert_eq!(folder.mx_with_input(&["--device", "cuda"], input).stdout, "true\n");
     }
 
+    fn batches_of_a_matrix_that_the_device_cannot_hold() {
+        let folder = standin().setting("STANDIN_MEMORY", "2000000");
+        let script = "X = randperm(400000); total = 0
+            for i in 0..8 { total += sum(X[i * 50000:(i + 1) * 50000] * 2) }
+            print(total, device(X[:50000] * 2))";
+        assert_eq!(succeeded(run_on("cuda", &folder, script, &[])), "159999600000 cuda:0\n");
+    }
+
     fn an_index_out_of_range_in_a_kernel() {
         let mistakes = ["B = A[i64(A[:, 0] * 9 - 9), :]", "A[i64(A[:, 0] * 9 - 9), :] = 7"];
         for (device, folder) in [("cuda", standin()), ("opencl", Folder::new())] {

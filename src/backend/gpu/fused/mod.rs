@@ -26,7 +26,7 @@ use crate::value::{DType, Matrix, Range, Value};
 use pass::{Pass, Source, View};
 use program::{Plan, Program};
 
-/// As `Backend::kernel`. Each matrix is on this device or on the host, and the pass is not empty.
+/// As `Dispatcher::kernel`. Each matrix is on this device or on the host, and the pass is not empty.
 pub fn run(device: &Device, kernel: &Kernel, args: &mut [Value]) -> Result<Values, Fault> {
     let plan = kernel.prepared.get_or_init(|| Plan::of(kernel));
     place::run(device, plan.as_ref().map_err(Fault::clone)?, args)
