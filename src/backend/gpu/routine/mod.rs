@@ -65,7 +65,7 @@ pub fn work(routine: Routine, args: &[Value]) -> usize {
     entries.max(1)
 }
 
-/// As `Backend::routine`. Each matrix is on this device or on the host.
+/// As `Dispatcher::routine`. Each matrix is on this device or on the host.
 pub fn run(
     device: &Device,
     routine: Routine,
