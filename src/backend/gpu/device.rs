@@ -142,6 +142,12 @@ impl Device {
         Ok(())
     }
 
+    /// Adds the arithmetic of a product, which its entries do not show, to what `pace` counts.
+    pub fn count_terms(&self, terms: usize) {
+        const TERMS_AN_ENTRY: usize = 16;
+        self.0.queued.fetch_add(terms / TERMS_AN_ENTRY, Relaxed);
+    }
+
     /// Gives freed memory back to the driver.
     pub fn release_freed(&self) {
         locked(&self.0.pool).release();

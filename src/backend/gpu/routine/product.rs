@@ -21,6 +21,7 @@ pub fn matmul(device: &Device, a: &Matrix, b: &Matrix) -> Result<Matrix, Fault> 
     if result.numel() == 0 {
         return Ok(result);
     }
+    device.count_terms(result.numel().saturating_mul(a.cols()));
     let by_vendor = a.cols() > 0 && device.has_product(a.dtype());
     let (a, b) = (&prepared(device, a, by_vendor)?, &prepared(device, b, by_vendor)?);
     if !(by_vendor && device.product(a, b, &out)?) {
