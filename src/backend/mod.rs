@@ -1,7 +1,5 @@
 //! Where matrix work runs.
 
-#![allow(dead_code, unused_imports)]
-
 pub mod choice;
 pub mod cpu;
 #[cfg(feature = "cuda")]
