@@ -1,5 +1,8 @@
 //! Chooses, at each launch, between the host and a device.
 
+#[cfg(all(test, feature = "opencl"))]
+mod tests;
+
 use super::choice::{Choice, Settings};
 use super::cpu::Cpu;
 use super::gpu::{self, Device, DeviceError};
@@ -7,6 +10,7 @@ use super::{Context, Fault, Traffic, Values, region};
 use crate::ir::{Kernel, Output, Routine};
 use crate::value::{DType, Matrix, Threads, Value};
 use smallvec::smallvec;
+use std::mem::replace;
 use std::sync::{Arc, OnceLock};
 
 /// After this many small launches in a row, small work takes its operands to the host.
@@ -65,6 +69,7 @@ impl Dispatcher {
         Self { cpu: Cpu::new(threads), ..self.clone() }
     }
 
+    #[cfg(feature = "cli")]
     pub fn placement(&self) -> Placement {
         self.placement
     }
@@ -127,6 +132,8 @@ impl Dispatcher {
                 }
                 None => args.iter().find_map(Value::as_matrix).map_or(0, Matrix::numel),
             };
+            let needs_f64 = || kernel.nodes.iter().any(|node| node.dtype == DType::F64);
+            let work = self.feasible(work, needs_f64, context);
             if let Some(device) = self.place(work, args, target, context)? {
                 return gpu::fused::run(device, kernel, args);
             }
@@ -166,12 +173,30 @@ impl Dispatcher {
         if self.device().is_some() {
             let runs = gpu::routine::runs(routine);
             let work = if runs { gpu::routine::work(routine, args) } else { 0 };
+            let needs_f64 = || {
+                let mut dtypes = args.iter().filter_map(Value::as_matrix).map(Matrix::dtype);
+                // Normal numbers are drawn in `f64`, so that every device gives the same ones.
+                routine == Routine::Normal
+                    || dtype == DType::F64
+                    || dtypes.any(|own| own == DType::F64)
+            };
+            let work = self.feasible(work, needs_f64, context);
             let target = routine.writes_first_operand().then_some(0);
             if let Some(device) = self.place(work, args, target, context)? {
                 return gpu::routine::run(device, routine, dtype, args, context);
             }
         }
         self.cpu.routine(routine, dtype, args, context)
+    }
+
+    /// How much of this work the device can do: none, if it needs `f64` and the device lacks that.
+    fn feasible(&self, work: usize, needs_f64: impl Fn() -> bool, context: &mut Context) -> usize {
+        let lacking = self.device().filter(|device| !device.info().has_f64 && needs_f64());
+        let Some(device) = lacking else { return work };
+        if work >= self.placement.offload.max(1) && !replace(&mut context.warned_of_f64, true) {
+            context.warnings.push(Fault::HostF64 { device: device.info().id.clone() });
+        }
+        0
     }
 
     /// The device for work on this many entries, or `None` once the host can read every operand.

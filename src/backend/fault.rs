@@ -10,6 +10,9 @@ pub enum Fault {
     Memory(#[from] OutOfMemory),
     #[error(transparent)]
     Device(#[from] DeviceError),
+    /// A warning.
+    #[error("{device} has no `f64`, so work that needs it runs on the cpu")]
+    HostF64 { device: String },
     #[error("interrupted")]
     Interrupted,
     #[error("`{routine}` of this {}×{} matrix would take about {seconds:.1} s, which passes the time limit", .shape[0], .shape[1])]
@@ -73,6 +76,8 @@ impl From<Fault> for Diagnostic {
         match &fault {
             Fault::Memory(_) => error(Code::Memory),
             Fault::Device(cause) => cause.clone().into(),
+            Fault::HostF64 { .. } => Diagnostic::warning(Code::HostF64, fault.to_string())
+                .help("`f32(A)` and `dtype=f32` keep work on the device; `var`, `std` and `randn` always need `f64`"),
             Fault::Interrupted => error(Code::Interrupted),
             Fault::TooSlow { .. } => error(Code::TimeLimit),
             Fault::JoinTooLong => error(Code::Overflow),

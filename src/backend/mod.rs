@@ -43,12 +43,24 @@ pub struct Context {
     pub progress: Option<Progress>,
     /// Since a device was last given large work.
     pub small_launches: usize,
+    pub warned_of_f64: bool,
 }
 
 impl Context {
     pub fn new(memory: Memory) -> Self {
         let (random, interrupt, deadline, files, warnings, progress) = Default::default();
-        Self { memory, random, interrupt, deadline, files, warnings, progress, small_launches: 0 }
+        let (small_launches, warned_of_f64) = Default::default();
+        Self {
+            memory,
+            random,
+            interrupt,
+            deadline,
+            files,
+            warnings,
+            progress,
+            small_launches,
+            warned_of_f64,
+        }
     }
 
     /// Whether checking a script may go on, now that it holds about this many bytes.

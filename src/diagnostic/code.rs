@@ -88,6 +88,7 @@ codes! {
     SvdTranspose "W0003" "The third result of `svd` named as a transpose";
     NestedRows "W0004" "Rows written as nested lists, which join into one row";
     WillFail "W0005" "A shape or index that will fail in a loop, unless the run ends first";
+    HostF64 "W0006" "Work that runs on the CPU because the device has no `f64`";
 }
 
 impl Code {

@@ -305,6 +305,7 @@ fn label(code: Code) -> &'static str {
         Code::Memory => "not enough memory for this",
         Code::Recursion => "this call is one too many",
         Code::Interrupted => "stopped here",
+        Code::HostF64 => "this is the first such work",
         Code::NearlySingular => "this result may be inaccurate",
         _ => "failed here",
     }

@@ -5,7 +5,7 @@ use crate::support::{Folder, repository};
 use std::collections::BTreeMap;
 
 /// No script alone causes these. They are tested with the command, the API and the devices.
-const ELSEWHERE: [&str; 5] = ["E0508", "E0509", "E0804", "E0805", "E0901"];
+const ELSEWHERE: [&str; 6] = ["E0508", "E0509", "E0804", "E0805", "E0901", "W0006"];
 
 #[test]
 fn every_code_has_a_snapshot() {

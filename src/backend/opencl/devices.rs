@@ -7,6 +7,7 @@ use opencl3::device::{
     CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_GPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, Device,
 };
 use opencl3::platform::get_platforms;
+use std::sync::Mutex;
 
 pub struct Found {
     pub device: Device,
@@ -19,6 +20,9 @@ pub struct Found {
 
 /// Cards first, then GPUs built into the processor, then the rest.
 pub fn find() -> Result<Vec<Found>, SetupError> {
+    // Drivers set themselves up in these calls, and PoCL shows no device to a second thread meanwhile.
+    static STARTING: Mutex<()> = Mutex::new(());
+    let _turn = STARTING.lock();
     let platforms = get_platforms().ok().filter(|platforms| !platforms.is_empty());
     let platforms = platforms.ok_or(SetupError::NoOpenClDriver)?;
     // One broken driver must not hide the devices of another.

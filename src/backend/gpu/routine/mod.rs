@@ -14,15 +14,13 @@ mod worker;
 
 use super::Device;
 use super::fused::materialize;
-use crate::backend::cpu::Cpu;
 use crate::backend::routine::indexed::Write;
 use crate::backend::routine::{Operands, Scan, join};
 use crate::backend::{Context, Fault, Values};
 use crate::ir::Routine::{self, *};
-use crate::value::{DType, Matrix, Scalar, Threads, Value};
+use crate::value::{DType, Matrix, Scalar, Value};
 use random::Stream;
 use smallvec::smallvec;
-use std::num::NonZeroUsize;
 
 /// Whether a device runs this routine. The others go to the host.
 pub fn runs(routine: Routine) -> bool {
@@ -73,10 +71,6 @@ pub fn run(
     args: &mut [Value],
     context: &mut Context,
 ) -> Result<Values, Fault> {
-    if routine == Normal && dtype == DType::F32 && !device.info().has_f64 {
-        let host = Cpu::new(Threads::new(Some(NonZeroUsize::MIN)));
-        return host.routine(routine, dtype, args, context);
-    }
     let mut args = Operands(args);
     let stream = Stream(device, &mut context.random);
     let result = match routine {
