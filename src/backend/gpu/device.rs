@@ -144,8 +144,8 @@ impl Device {
 
     /// Adds the arithmetic of a product, which its entries do not show, to what `pace` counts.
     pub fn count_terms(&self, terms: usize) {
-        const TERMS_AN_ENTRY: usize = 16;
-        self.0.queued.fetch_add(terms / TERMS_AN_ENTRY, Relaxed);
+        let terms_an_entry = if self.info().is_gpu { 16 } else { 1 };
+        self.0.queued.fetch_add(terms / terms_an_entry, Relaxed);
     }
 
     /// Gives freed memory back to the driver.
