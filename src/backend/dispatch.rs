@@ -8,6 +8,7 @@ use super::cpu::Cpu;
 use super::gpu::{self, Device, DeviceError};
 use super::{Context, Fault, Traffic, Values, region};
 use crate::ir::{Kernel, Output, Routine};
+use crate::ops::Axis;
 use crate::value::{DType, Matrix, Threads, Value};
 use smallvec::smallvec;
 use std::mem::replace;
@@ -15,6 +16,8 @@ use std::sync::{Arc, OnceLock};
 
 /// After this many small launches in a row, small work takes its operands to the host.
 const SMALL_LAUNCHES: usize = 64;
+/// Work on fewer entries goes to a device only to save a transfer that is certain.
+const TINY: usize = 64;
 
 /// Where work is to run.
 #[derive(Clone, Copy, Debug)]
@@ -134,7 +137,9 @@ impl Dispatcher {
             };
             let needs_f64 = || kernel.nodes.iter().any(|node| node.dtype == DType::F64);
             let work = self.feasible(work, needs_f64, context);
-            if let Some(device) = self.place(work, args, target, context)? {
+            if let Some(device) =
+                self.place(work, args, target, self.may_feed_device(kernel, work), context)?
+            {
                 return gpu::fused::run(device, kernel, args);
             }
         }
@@ -182,11 +187,23 @@ impl Dispatcher {
             };
             let work = self.feasible(work, needs_f64, context);
             let target = routine.writes_first_operand().then_some(0);
-            if let Some(device) = self.place(work, args, target, context)? {
+            if let Some(device) = self.place(work, args, target, false, context)? {
                 return gpu::routine::run(device, routine, dtype, args, context);
             }
         }
         self.cpu.routine(routine, dtype, args, context)
+    }
+
+    /// Whether a small kernel's results are of the kind that the next large one reads. Made on the
+    /// host between two large kernels, they would be uploaded at every turn of a loop.
+    fn may_feed_device(&self, kernel: &Kernel, work: usize) -> bool {
+        let is_data = |output: &Output| match *output {
+            Output::Aggregate { axis: Axis::Whole, .. } | Output::Update { .. } => false,
+            Output::Store { node } | Output::Aggregate { node, .. } => {
+                kernel.nodes[node].dtype.is_float()
+            }
+        };
+        self.placement.choice != Choice::Cpu && work >= TINY && kernel.outputs.iter().all(is_data)
     }
 
     /// How much of this work the device can do: none, if it needs `f64` and the device lacks that.
@@ -206,6 +223,7 @@ impl Dispatcher {
         work: usize,
         args: &mut [Value],
         target: Option<usize>,
+        may_feed_device: bool,
         context: &mut Context,
     ) -> Result<Option<&Device>, Fault> {
         let offload = self.placement.offload;
@@ -222,12 +240,13 @@ impl Dispatcher {
                 || written.is_some_and(|matrix| {
                     matrix.device_copy().is_some() && matrix.buffer_len() >= offload
                 });
-            costs_a_transfer && context.small_launches < SMALL_LAUNCHES
+            context.small_launches_left > 0 && (costs_a_transfer || may_feed_device)
         };
         let Some(device) = self.device().filter(|_| on_device) else {
             return gpu::bring_to_host(args, &context.memory).map(|()| None);
         };
-        context.small_launches = if work < offload { context.small_launches + 1 } else { 0 };
+        context.small_launches_left =
+            if work < offload { context.small_launches_left - 1 } else { SMALL_LAUNCHES };
         context.interrupt.check()?;
         for (at, arg) in args.iter_mut().enumerate() {
             if let Value::Matrix(view) = arg
@@ -269,7 +288,7 @@ impl Dispatcher {
         let Some(device) = self.device().filter(|_| matrix.device_copy().is_none()) else {
             return Ok(matrix.clone());
         };
-        context.small_launches = 0;
+        context.small_launches_left = SMALL_LAUNCHES;
         let (copy, block) = device.matrix(matrix.dtype(), matrix.shape())?;
         let packed = match matrix.is_contiguous() {
             true => matrix.clone(),

@@ -5,18 +5,18 @@ use crate::support::{Folder, output};
 use mx::ndarray::Array2;
 use std::path::{Path, PathBuf};
 
-/// Enough that work on one column is not small, which the host would do.
-const ROWS: usize = 20_000;
+/// Work on one column is large for the first, and small for the second.
+const ROWS: [usize; 2] = [20_000, 3_000];
 const COLS: usize = 8;
 
 const BY_HAND: &str = "w -= 0.5 * X' @ (sigmoid(X @ w) - y) / rows(X)";
 const WITH_GRAD: &str = "w -= 0.5 * grad(loss)(w)";
 
 /// Trains at the default offload, on data that starts on the host.
-fn trains_without_transfers(step: &str) {
+fn trains_without_transfers(step: &str, rows: usize) {
     let data = Folder::new();
     let make = format!(
-        "X = randn({ROWS}, {COLS}); save(\"X.npy\", X); save(\"y.npy\", f64(X[:, 0] > X[:, 1]))"
+        "X = randn({rows}, {COLS}); save(\"X.npy\", X); save(\"y.npy\", f64(X[:, 0] > X[:, 1]))"
     );
     succeeded(run_on("cpu", &data, &make, &[]));
     let script = format!(
@@ -36,7 +36,7 @@ fn trains_without_transfers(step: &str) {
     let mut uploads: Vec<usize> = logged(&log, "upload").iter().flat_map(|n| n.parse()).collect();
     uploads.sort_by(|a, b| b.cmp(a));
     let (data, rest) = uploads.split_at(2);
-    assert_eq!(data, [8 * ROWS * COLS, 8 * ROWS]);
+    assert_eq!(data, [8 * rows * COLS, 8 * rows]);
     // The first weights, and a constant or two.
     assert!(rest.len() <= 3 && rest.iter().all(|&bytes| bytes <= 8 * COLS), "{uploads:?}");
     let (training, after) =
@@ -77,11 +77,11 @@ fn share_a_device_between_threads() {
 
 device_tests! {
     fn logistic_regression_by_hand_stays_on_the_device() {
-        trains_without_transfers(BY_HAND);
+        ROWS.into_iter().for_each(|rows| trains_without_transfers(BY_HAND, rows));
     }
 
     fn logistic_regression_with_grad_stays_on_the_device() {
-        trains_without_transfers(WITH_GRAD);
+        ROWS.into_iter().for_each(|rows| trains_without_transfers(WITH_GRAD, rows));
     }
 
     fn the_disk_cache_is_used_and_survives_damage() {
