@@ -159,7 +159,10 @@ impl Dispatcher {
             (Routine::ToHost, Some(matrix)) if self.device().is_some() => {
                 self.to_host(matrix, context)?.into()
             }
-            (Routine::DeviceOf, Some(matrix)) if let Some(device) = Device::of(matrix) => {
+            (Routine::DeviceOf, Some(matrix))
+                if matrix.is_from_device()
+                    && let Some(device) = Device::of(matrix) =>
+            {
                 Value::Str(device.info().id.as_str().into())
             }
             (Routine::Sync, _) => return self.wait().map(|()| Values::new()),
@@ -285,10 +288,13 @@ impl Dispatcher {
             let device = opened.transpose()?.flatten().ok_or(DeviceError::NoneChosen)?;
             self.device.get_or_init(|| device);
         }
-        let Some(device) = self.device().filter(|_| matrix.device_copy().is_none()) else {
+        let Some(device) = self.device().filter(|_| !matrix.is_from_device()) else {
             return Ok(matrix.clone());
         };
         context.small_launches_left = SMALL_LAUNCHES;
+        if matrix.device_copy().is_some() {
+            return gpu::fused::materialize(device, matrix);
+        }
         let (copy, block) = device.matrix(matrix.dtype(), matrix.shape())?;
         let packed = match matrix.is_contiguous() {
             true => matrix.clone(),

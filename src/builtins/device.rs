@@ -13,7 +13,8 @@ table! {
         "A = ones(2, 2)\nif arg(\"gpu\", false) { A = gpu(A) }\nsum(A)";
     /// A copy of `x` on the host, leaf by leaf through containers.
     "cpu(x)" => Direct(|b, call| moved(b, call, Routine::ToHost)), "cpu((W = eye(2), rate = 0.1)).W";
-    /// The device that has a matrix's entries now, such as `"cuda:0"`, or else `"cpu"`.
+    /// Where a matrix was made or last changed: `"cpu"`, or a device such as `"cuda:0"`. Reading it
+    /// elsewhere keeps a copy there, and does not change this.
     "device(x)" => Direct(device), "device(cpu(eye(2)))";
     /// Waits until the device has done all the work that is queued. `clock()` does so too.
     "sync()" => Direct(|b, _| Ok(b.emit_effect(Op::Routine(Routine::Sync), &[]))),

@@ -164,7 +164,7 @@ routines! {
 
     ToDevice "to_device" "T -> T" Fallible;
     ToHost "to_host" "T -> T" Fallible;
-    /// `cpu`, or the name of the device that has a copy.
+    /// `cpu`, or the name of the device that wrote it.
     DeviceOf "device_of" "T -> t" Effectful;
     /// Waits for the device.
     Sync "sync" "->" Effectful;

@@ -61,6 +61,11 @@ impl Matrix {
         !matches!(&self.buffer.data, Data::Remote(remote) if remote.fetched.get().is_none())
     }
 
+    /// Whether a device wrote the entries last. Reading them elsewhere does not change that.
+    pub fn is_from_device(&self) -> bool {
+        matches!(self.buffer.data, Data::Remote(_))
+    }
+
     #[inline]
     pub fn device_copy(&self) -> Option<&DeviceCopy> {
         self.buffer.device.get()

@@ -37,8 +37,9 @@ fn trains_without_transfers(step: &str, rows: usize) {
     uploads.sort_by(|a, b| b.cmp(a));
     let (data, rest) = uploads.split_at(2);
     assert_eq!(data, [8 * rows * COLS, 8 * rows]);
-    // The first weights, and a constant or two.
-    assert!(rest.len() <= 3 && rest.iter().all(|&bytes| bytes <= 8 * COLS), "{uploads:?}");
+    // The first weights, and a constant or two that the host makes before the loop.
+    let most = 8 * if rows == ROWS[0] { COLS } else { rows };
+    assert!(rest.len() <= 3 && rest.iter().all(|&bytes| bytes <= most), "{uploads:?}");
     let (training, after) =
         log.split_at(log.iter().position(|line| line.starts_with("download")).unwrap());
     let downloads = logged(after, "download");
