@@ -14,7 +14,7 @@ use smallvec::smallvec;
 use std::mem::replace;
 use std::sync::{Arc, OnceLock};
 
-/// After this many small launches in a row, small work takes its operands to the host.
+/// Small work takes its operands to the host only after this many small launches in a row.
 const SMALL_LAUNCHES: usize = 64;
 /// Work on fewer entries goes to a device only to save a transfer that is certain.
 const TINY: usize = 64;
@@ -239,17 +239,23 @@ impl Dispatcher {
         } else {
             // A write on the host would have the whole buffer uploaded again.
             let written = target.and_then(|at| args.get(at)?.as_matrix());
-            let costs_a_transfer = matrices.any(|matrix| !matrix.is_on_host())
-                || written.is_some_and(|matrix| {
-                    matrix.device_copy().is_some() && matrix.buffer_len() >= offload
-                });
-            context.small_launches_left > 0 && (costs_a_transfer || may_feed_device)
+            let written = written
+                .filter(|matrix| matrix.device_copy().is_some() && matrix.buffer_len() >= offload);
+            let moved = matrices
+                .filter(|matrix| !matrix.is_on_host())
+                .chain(written)
+                .map(Matrix::buffer_len)
+                .max();
+            // Launches go on until they have cost as much as moving there and back would.
+            let patience = SMALL_LAUNCHES + moved.unwrap_or(0) / gpu::ENTRIES_A_WAIT * 2;
+            (moved.is_some() || may_feed_device)
+                && context.small_launches.is_some_and(|count| count < patience)
         };
         let Some(device) = self.device().filter(|_| on_device) else {
             return gpu::bring_to_host(args, &context.memory).map(|()| None);
         };
-        context.small_launches_left =
-            if work < offload { context.small_launches_left - 1 } else { SMALL_LAUNCHES };
+        context.small_launches =
+            context.small_launches.filter(|_| work < offload).map_or(0, |count| count + 1).into();
         context.interrupt.check()?;
         for (at, arg) in args.iter_mut().enumerate() {
             if let Value::Matrix(view) = arg
@@ -291,7 +297,7 @@ impl Dispatcher {
         let Some(device) = self.device().filter(|_| !matrix.is_from_device()) else {
             return Ok(matrix.clone());
         };
-        context.small_launches_left = SMALL_LAUNCHES;
+        context.small_launches = Some(0);
         if matrix.device_copy().is_some() {
             return gpu::fused::materialize(device, matrix);
         }

@@ -41,15 +41,15 @@ pub struct Context {
     /// The executor reports and clears these after each instruction.
     pub warnings: Vec<Fault>,
     pub progress: Option<Progress>,
-    /// Renewed whenever a device is given large work.
-    pub small_launches_left: usize,
+    /// Since a device was last given large work, if it has been.
+    pub small_launches: Option<usize>,
     pub warned_of_f64: bool,
 }
 
 impl Context {
     pub fn new(memory: Memory) -> Self {
         let (random, interrupt, deadline, files, warnings, progress) = Default::default();
-        let (small_launches_left, warned_of_f64) = Default::default();
+        let (small_launches, warned_of_f64) = Default::default();
         Self {
             memory,
             random,
@@ -58,7 +58,7 @@ impl Context {
             files,
             warnings,
             progress,
-            small_launches_left,
+            small_launches,
             warned_of_f64,
         }
     }

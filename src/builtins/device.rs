@@ -6,7 +6,7 @@ use crate::emit::{Builder, Checked, Ty, Val};
 use crate::ir::{Op, Routine};
 
 table! {
-    /// A copy of `x` on the device, leaf by leaf through containers; work on it runs there. Under
+    /// A copy of `x` on the device, leaf by leaf through containers; large work on it runs there. Under
     /// `--device cpu` it opens the first GPU, and fails if there is none. Under `--device auto`
     /// with no GPU it is `x`. Other choices of `--device` move matrices without it.
     "gpu(x)" => Direct(|b, call| moved(b, call, Routine::ToDevice)),

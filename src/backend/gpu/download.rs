@@ -1,11 +1,12 @@
 //! Brings matrices to the host, moving as little as their use allows.
 
 use super::device::block_of;
+use super::fused::materialize;
 use crate::backend::Fault;
 use crate::value::{Matrix, Memory, Value};
 
 /// About as many entries could be downloaded in the time that one wait for a device takes.
-const ENTRIES_A_WAIT: usize = 16_384;
+pub const ENTRIES_A_WAIT: usize = 16_384;
 
 /// Lets the host read a matrix, by downloading its whole buffer unless it has that.
 pub fn fetch(matrix: &Matrix, memory: &Memory) -> Result<(), Fault> {
@@ -21,8 +22,18 @@ pub fn host_view(view: &Matrix, memory: &Memory) -> Result<Matrix, Fault> {
     let Some(block) = block_of(view).filter(|_| !view.is_on_host()) else {
         return Ok(view.clone());
     };
-    if view.count_peek(view.span() + ENTRIES_A_WAIT) >= view.buffer_len() {
+    let part = view.stored_part();
+    let has_gaps = part.numel() + ENTRIES_A_WAIT < view.span();
+    let entries = if has_gaps { part.numel() } else { view.span() };
+    if view.count_peek(entries + ENTRIES_A_WAIT) >= view.buffer_len() {
         return fetch(view, memory).map(|()| view.clone());
+    }
+    if has_gaps {
+        let packed = materialize(block.device(), &part)?;
+        fetch(&packed, memory)?;
+        return Ok(packed
+            .broadcast(view.rows(), view.cols())
+            .expect("each size is the view's, or 1"));
     }
     let mut entries = memory.matrix(view.dtype(), 1, view.span())?;
     let offset = view.offset() * view.dtype().bytes();

@@ -55,8 +55,8 @@ impl DeviceError {
             }
             Self::TooManyMatrices { .. } => "split the kernel, or use `--device cpu`".into(),
             Self::NoneChosen => {
-                "`mx devices` says what is missing; with `--device auto`, a script runs with or \
-                 without a GPU"
+                "choose one that `mx devices` lists with `--device`; with `--device auto`, a script \
+                 runs with or without a GPU"
                     .into()
             }
             Self::Setup(lack) => lack.remedy(),

@@ -15,7 +15,7 @@ pub mod routine;
 mod setup;
 
 pub use device::{Arg, Block, Device};
-pub use download::{bring_to_host, fetch, host_view};
+pub use download::{ENTRIES_A_WAIT, bring_to_host, fetch, host_view};
 pub use error::DeviceError;
 pub use setup::SetupError;
 #[cfg(feature = "cuda")]

@@ -85,6 +85,21 @@ device_tests! {
         ROWS.into_iter().for_each(|rows| trains_without_transfers(WITH_GRAD, rows));
     }
 
+    fn a_column_or_a_boundary_does_not_move_the_whole_matrix() {
+        let script = "U = ones(1000, 1000) * rand(1, 1); total = 0.0
+            for step in 0..3 {
+                U = U / U[5, 5]
+                for i in 0..100 { U[i, 0] = 2 }
+                total += sum(sort(U[:, 0]))
+            }
+            print(total)";
+        let folder = standin().with("test.mx", script);
+        assert_eq!(succeeded(folder.mx(&["run", "test.mx", "--device", "cuda"])), "3300\n");
+        let log = take_log(&folder);
+        let moved = [logged(&log, "upload"), logged(&log, "download")].concat();
+        assert!(moved.iter().flat_map(|bytes| bytes.parse::<usize>()).sum::<usize>() < 50_000);
+    }
+
     fn the_disk_cache_is_used_and_survives_damage() {
         let folder = standin();
         let compilations = || {
