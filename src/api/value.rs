@@ -100,6 +100,7 @@ pub fn describe(value: &value::Value) -> String {
         value::Value::Matrix(matrix) => {
             format!("a {}×{} {} matrix", matrix.rows(), matrix.cols(), matrix.dtype())
         }
+        value::Value::Sparse(_) => "a sparse matrix".into(),
         value::Value::List(_) => "a list".into(),
         value::Value::Empty => "nothing".into(),
     }

@@ -76,6 +76,7 @@ impl Kind {
             Value::Scalar(scalar) => self == Kind::Scalar(scalar.dtype()),
             Value::Str(_) => self == Kind::Str,
             Value::Matrix(matrix) => self == Kind::Matrix(matrix.dtype()),
+            Value::Sparse(sparse) => self == Kind::Matrix(sparse.dtype()),
             Value::List(_) => self == Kind::List,
         }
     }

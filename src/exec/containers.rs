@@ -51,6 +51,9 @@ impl Machine<'_, '_> {
             Value::Matrix(matrix) => {
                 self.fill(matrix.dtype(), Scalar::Int(0), matrix.shape())?.into()
             }
+            Value::Sparse(sparse) => {
+                self.fill(sparse.dtype(), Scalar::Int(0), sparse.shape())?.into()
+            }
             Value::List(list) => {
                 self.check_items(list.items().len())?;
                 let items = list.items().iter().map(|item| self.zeros_like(item));

@@ -29,9 +29,7 @@ pub trait Number: Element + bytemuck::Pod {
     const LOWEST: Self;
     const HIGHEST: Self;
 
-    fn plus(self, other: Self) -> Self;
     fn minus(self, other: Self) -> Self;
-    fn times(self, other: Self) -> Self;
     fn negated(self) -> Self;
     fn magnitude(self) -> Self;
     fn power(self, exponent: Self) -> Self;
@@ -58,9 +56,7 @@ macro_rules! integer {
             const HIGHEST: Self = Self::MAX;
 
             forward! {
-                plus(other) = Self::wrapping_add;
                 minus(other) = Self::wrapping_sub;
-                times(other) = Self::wrapping_mul;
                 negated() = Self::wrapping_neg;
             }
 
@@ -132,9 +128,7 @@ macro_rules! real {
             const HIGHEST: Self = Self::INFINITY;
 
             forward! {
-                plus(other) = Add::add;
                 minus(other) = Sub::sub;
-                times(other) = Mul::mul;
                 negated() = Neg::neg;
                 magnitude() = Self::abs;
             }

@@ -205,6 +205,9 @@ fn bytes(value: &Value) -> u128 {
         Value::Scalar(scalar) => scalar.dtype().bytes() as u128,
         Value::Str(text) => text.len() as u128,
         Value::Matrix(matrix) => matrix.numel() as u128 * matrix.dtype().bytes() as u128,
+        Value::Sparse(sparse) => {
+            sparse.pattern().bytes() as u128 + bytes(&sparse.values().clone().into())
+        }
         Value::List(list) => list.items().iter().map(bytes).sum(),
     }
 }

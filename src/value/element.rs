@@ -3,6 +3,7 @@
 use super::memory::Data;
 use ndarray::Array1;
 use std::fmt;
+use std::ops::{Add, BitAnd, BitOr, Mul};
 
 /// In the order of promotion: two matrices give the later type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -99,6 +100,9 @@ pub(crate) trait Element:
     fn from_int(value: i64) -> Self;
     fn from_float(value: f64) -> Self;
     fn to_scalar(self) -> Scalar;
+    /// Integers wrap, and bools saturate.
+    fn plus(self, other: Self) -> Self;
+    fn times(self, other: Self) -> Self;
     fn wrap(entries: Array1<Self>) -> Data;
     fn owned(data: &mut Data) -> Option<&mut Array1<Self>>;
     fn entries(data: &Data) -> Option<&[Self]>;
@@ -124,7 +128,7 @@ pub(crate) trait Element:
 }
 
 macro_rules! element {
-    ($type:ty, $variant:ident, $scalar:ident, $from_int:expr, $from_float:expr) => {
+    ($type:ty, $variant:ident, $scalar:ident, $from_int:expr, $from_float:expr, $plus:ident, $times:ident) => {
         impl Element for $type {
             const DTYPE: DType = DType::$variant;
 
@@ -141,6 +145,16 @@ macro_rules! element {
             #[inline(always)]
             fn to_scalar(self) -> Scalar {
                 Scalar::$scalar(self.into())
+            }
+
+            #[inline(always)]
+            fn plus(self, other: Self) -> Self {
+                self.$plus(other)
+            }
+
+            #[inline(always)]
+            fn times(self, other: Self) -> Self {
+                self.$times(other)
             }
 
             fn wrap(entries: Array1<Self>) -> Data {
@@ -165,12 +179,20 @@ macro_rules! element {
     };
 }
 
-element!(bool, Bool, Bool, |x| x != 0, |x| x != 0.0);
-element!(u8, U8, Int, |x: i64| x.clamp(0, 255) as u8, |x| x as u8);
-element!(i32, I32, Int, |x: i64| x.clamp(i32::MIN.into(), i32::MAX.into()) as i32, |x| x as i32);
-element!(i64, I64, Int, |x| x, |x| x as i64);
-element!(f32, F32, Float, |x| x as f32, |x| x as f32);
-element!(f64, F64, Float, |x| x as f64, |x| x);
+element!(bool, Bool, Bool, |x| x != 0, |x| x != 0.0, bitor, bitand);
+element!(u8, U8, Int, |x: i64| x.clamp(0, 255) as u8, |x| x as u8, wrapping_add, wrapping_mul);
+element!(
+    i32,
+    I32,
+    Int,
+    |x: i64| x.clamp(i32::MIN.into(), i32::MAX.into()) as i32,
+    |x| x as i32,
+    wrapping_add,
+    wrapping_mul
+);
+element!(i64, I64, Int, |x| x, |x| x as i64, wrapping_add, wrapping_mul);
+element!(f32, F32, Float, |x| x as f32, |x| x as f32, add, mul);
+element!(f64, F64, Float, |x| x as f64, |x| x, add, mul);
 
 /// Evaluates `$body` with `$T` naming the Rust type of `$dtype`.
 macro_rules! with_element {

@@ -10,6 +10,8 @@ mod matrix;
 mod memory;
 mod print;
 mod remote;
+#[allow(dead_code)]
+mod sparse;
 mod system;
 mod threads;
 
@@ -18,6 +20,8 @@ pub(crate) use element::{Element, with_element};
 pub use format::Format;
 pub use matrix::{Matrix, Range};
 pub use memory::{Bytes, Charge, Memory, OutOfMemory};
+#[allow(unused_imports)]
+pub use sparse::{Pattern, Sparse};
 pub use threads::Threads;
 
 use crate::diagnostic::counted;
@@ -34,6 +38,8 @@ pub enum Value {
     Scalar(Scalar),
     Str(Text),
     Matrix(Matrix),
+    /// Has the type of a matrix: sparseness is storage.
+    Sparse(Sparse),
     List(List),
 }
 
@@ -159,6 +165,12 @@ impl Drop for Items {
 impl From<Matrix> for Value {
     fn from(matrix: Matrix) -> Self {
         Value::Matrix(matrix)
+    }
+}
+
+impl From<Sparse> for Value {
+    fn from(sparse: Sparse) -> Self {
+        Value::Sparse(sparse)
     }
 }
 

@@ -156,6 +156,7 @@ impl fmt::Display for Value {
             Value::Scalar(scalar) => scalar.fmt(f),
             Value::Str(text) => f.write_str(text),
             Value::Matrix(matrix) => matrix.fmt(f),
+            Value::Sparse(sparse) => write!(f, "{sparse:?}"),
             Value::List(list) => {
                 let items: Vec<_> = list.items().iter().map(Value::to_string).collect();
                 write!(f, "list({})", items.join(", "))

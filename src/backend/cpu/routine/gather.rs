@@ -1,12 +1,11 @@
 //! Reading and writing the entries that index vectors list.
 
 use super::job::Job;
-use super::number::Number;
 use super::strided::{Grid, entries};
 use crate::backend::Fault;
 use crate::backend::routine::Matrices;
 use crate::backend::routine::indexed::{self, Scatter, Write};
-use crate::value::{Matrix, with_element};
+use crate::value::{Element, Matrix, with_element};
 
 pub fn rows(job: Job, matrix: &Matrix, indices: &Matrix) -> Result<Matrix, Fault> {
     let indices = indexed::vector(job, matrix, indices, 0)?;
@@ -62,7 +61,7 @@ pub fn flip(job: Job, matrix: &Matrix, axis: usize) -> Result<Matrix, Fault> {
 
 impl Write {
     #[inline(always)]
-    fn apply<T: Number>(self, entry: &mut T, value: T) {
+    fn apply<T: Element>(self, entry: &mut T, value: T) {
         *entry = match self {
             Write::Put => value,
             Write::Add => entry.plus(value),

@@ -5,7 +5,6 @@ mod job;
 mod join;
 mod linalg;
 mod make;
-mod number;
 mod order;
 mod product;
 mod random;

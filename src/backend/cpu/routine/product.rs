@@ -1,11 +1,10 @@
 //! Matrix products.
 
 use super::job::{Done, Job, PIECE, by_rows};
-use super::number::Number;
 use super::strided::{Grid, entries, entries_mut, mat, mat_mut};
 use crate::backend::Fault;
 use crate::backend::routine::product_shape;
-use crate::value::{DType, Matrix, with_element};
+use crate::value::{DType, Element, Matrix, with_element};
 use faer::prelude::ReborrowMut;
 use faer::traits::ComplexField;
 use faer::{Accum, MatMut, MatRef, Par};
@@ -20,7 +19,7 @@ const LARGEST_PIECE: f64 = (1u64 << 32) as f64;
 /// Longer sums of products are added pairwise: in one `f32` run they would lose their last terms.
 const LONGEST_F32_SUM: usize = 1 << 12;
 
-pub trait Float: Number + ComplexField {}
+pub trait Float: Element + ComplexField {}
 impl Float for f32 {}
 impl Float for f64 {}
 
@@ -41,7 +40,7 @@ pub fn matmul(job: Job, a: &Matrix, b: &Matrix) -> Result<Matrix, Fault> {
     Ok(product)
 }
 
-fn tiny<T: Number>(out: &mut [T], a: &Matrix, b: &Matrix) {
+fn tiny<T: Element>(out: &mut [T], a: &Matrix, b: &Matrix) {
     let (inner, cols) = (a.cols(), b.cols());
     let (a, b) = (Grid::<T>::of(a), Grid::<T>::of(b));
     let (mut row, mut col) = (0, 0);
@@ -51,7 +50,7 @@ fn tiny<T: Number>(out: &mut [T], a: &Matrix, b: &Matrix) {
     }
 }
 
-fn integers<T: Number>(job: Job, out: &mut Matrix, a: &Matrix, b: &Matrix) -> Done {
+fn integers<T: Element>(job: Job, out: &mut Matrix, a: &Matrix, b: &Matrix) -> Done {
     let (inner, cols) = (a.cols(), b.cols());
     let (a, b) = (job.contiguous(a)?, job.contiguous(&b.clone().transposed())?);
     let (rows_of_a, cols_of_b) = (entries::<T>(&a), entries::<T>(&b));

@@ -1,7 +1,6 @@
 //! Cumulative sums and products.
 
 use super::job::Job;
-use super::number::Number;
 use super::strided::{entries, entries_mut};
 use crate::backend::Fault;
 use crate::backend::routine::{NO_SCAN, Scan};
@@ -17,7 +16,7 @@ pub fn run(job: Job, matrix: &Matrix, axis: usize, scan: Scan) -> Result<Matrix,
     }
 }
 
-fn typed<T: Element, Total: Number>(
+fn typed<T: Element, Total: Element>(
     job: Job,
     matrix: &Matrix,
     axis: usize,
