@@ -53,8 +53,7 @@ impl Machine<'_, '_> {
     pub fn load(&mut self, names: &[FileOption], dtype: DType) -> Outcome<Value> {
         let (path, options) = (self.string(0)?, self.options(names)?);
         let host = &mut *self.host;
-        Ok(formats::load(&path, dtype, &options, host.stdin, host.backend.threads(), host.context)?
-            .into())
+        Ok(formats::load(&path, dtype, &options, host.stdin, host.backend.threads(), host.context)?)
     }
 
     pub fn levels(&mut self, names: &[FileOption]) -> Outcome<Value> {
@@ -73,11 +72,11 @@ impl Machine<'_, '_> {
     }
 
     pub fn save(&mut self, names: &[FileOption]) -> Outcome {
-        let (path, matrix, options) = (self.string(0)?, self.matrix(1)?, self.options(names)?);
+        let (path, value, options) = (self.string(0)?, self.take(1), self.options(names)?);
         let host = &mut *self.host;
         let saved = formats::save(
             &path,
-            &matrix,
+            &value,
             &options,
             host.stdout,
             host.backend.threads(),

@@ -22,6 +22,8 @@ pub(super) enum Problem {
     Option(String),
     Content(Box<Flaw>),
     Memory(Box<OutOfMemory>),
+    /// A sparse matrix that is too large for a format that holds every entry.
+    TooDense(Box<OutOfMemory>),
     Interrupted,
 }
 
@@ -95,6 +97,7 @@ impl fmt::Display for FileError {
             Problem::Option(message) => f.write_str(message),
             Problem::Content(flaw) => f.write_str(&flaw.message),
             Problem::Memory(error) => error.fmt(f),
+            Problem::TooDense(error) => write!(f, "this format holds the zeros too: {error}"),
             Problem::Interrupted => f.write_str("interrupted"),
         }
     }
@@ -119,6 +122,9 @@ impl From<FileError> for Diagnostic {
                 Diagnostic { help: flaw.help, ..diagnostic(Code::FileContent) }
             }
             Problem::Memory(_) => diagnostic(Code::Memory),
+            Problem::TooDense(_) => {
+                diagnostic(Code::Memory).help("`.mtx` and `.npz` files keep a matrix sparse")
+            }
             Problem::Interrupted => diagnostic(Code::Interrupted),
         }
     }

@@ -59,17 +59,17 @@ pub fn load(
     stdin: &mut dyn Read,
     threads: &Threads,
     context: &Context,
-) -> Result<Matrix, FileError> {
+) -> Result<Value, FileError> {
     let mut read = || match Format::of(path)? {
         Format::Npy => {
             options.allow(&[FileOption::Flatten], "loading a `.npy` file")?;
             let source = Source::open(path, stdin, npy::check_start, context)?;
-            npy::load(&source, dtype, options.flatten, context)
+            npy::load(&source, dtype, options.flatten, context).map(Value::from)
         }
         Format::Text { .. } => {
             options.allow(text::READ_OPTIONS, "loading delimited text")?;
             let source = Source::open(path, stdin, text::check_start, context)?;
-            text::load(&source, dtype, options, threads, context)
+            text::load(&source, dtype, options, threads, context).map(Value::from)
         }
     };
     read().map_err(|problem| FileError::reading(path, problem))
@@ -96,9 +96,10 @@ pub fn levels(
     read().map_err(|problem| FileError::reading(path, problem))
 }
 
+/// `value` is a matrix, dense or sparse.
 pub fn save(
     path: &str,
-    matrix: &Matrix,
+    value: &Value,
     options: &Options,
     stdout: &mut dyn Write,
     threads: &Threads,
@@ -107,10 +108,12 @@ pub fn save(
     let mut write = || match Format::of(path)? {
         Format::Npy => {
             options.allow(&[], "saving a `.npy` file")?;
+            let matrix = &dense(value, context)?;
             output::replace(path, &context.files, stdout, &|out| npy::save(out, matrix, context))
         }
         Format::Text { tabs, gzip } => {
             options.allow(&[FileOption::Name, FileOption::Separator], "saving delimited text")?;
+            let matrix = &dense(value, context)?;
             let separator = options.separator.unwrap_or(if tabs { b'\t' } else { b',' });
             let table = |out: &mut dyn Write| {
                 text::save(out, matrix, options.names.as_deref(), separator, threads, context)
@@ -126,6 +129,17 @@ pub fn save(
         }
     };
     write().map_err(|problem| FileError::writing(path, problem))
+}
+
+/// The matrix for a format that holds every entry.
+fn dense(value: &Value, context: &Context) -> Result<Matrix, Problem> {
+    match value {
+        Value::Matrix(matrix) => Ok(matrix.clone()),
+        Value::Sparse(sparse) => {
+            sparse.to_dense(&context.memory).map_err(|error| Problem::TooDense(Box::new(error)))
+        }
+        _ => Err(Problem::Option("this format holds one matrix".into())),
+    }
 }
 
 /// Replaces a file with text that is ready, such as a picture or a script.

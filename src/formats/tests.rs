@@ -31,19 +31,23 @@ fn threads() -> Threads {
     Threads::new(NonZeroUsize::new(3))
 }
 
+fn densified(value: Value) -> Matrix {
+    dense(&value, &unconfined()).unwrap()
+}
+
 pub fn read(path: &Path, dtype: DType, settings: Settings) -> Result<Matrix, FileError> {
     let (path, context) = (path.to_str().unwrap(), unconfined());
-    load(path, dtype, &options(settings), &mut io::empty(), &threads(), &context)
+    load(path, dtype, &options(settings), &mut io::empty(), &threads(), &context).map(densified)
 }
 
 pub fn read_stream(mut text: &[u8], dtype: DType, settings: Settings) -> Result<Matrix, FileError> {
-    load("-", dtype, &options(settings), &mut text, &threads(), &unconfined())
+    load("-", dtype, &options(settings), &mut text, &threads(), &unconfined()).map(densified)
 }
 
 /// Gives what went to standard output.
 pub fn write(path: &Path, matrix: &Matrix, settings: Settings) -> Result<String, FileError> {
     let (path, mut stdout) = (path.to_str().unwrap(), Vec::new());
-    save(path, matrix, &options(settings), &mut stdout, &threads(), &unconfined())?;
+    save(path, &matrix.clone().into(), &options(settings), &mut stdout, &threads(), &unconfined())?;
     Ok(String::from_utf8(stdout).unwrap())
 }
 
@@ -199,7 +203,7 @@ fn each_kind_of_failure_has_its_code() {
 
     let (reader, mut pipe) = io::pipe().unwrap();
     drop(reader);
-    let closed = save("-", &small(), &options(&[]), &mut pipe, &threads(), &unconfined());
+    let closed = save("-", &small().into(), &options(&[]), &mut pipe, &threads(), &unconfined());
     assert!(closed.unwrap_err().is_broken_pipe());
 }
 
