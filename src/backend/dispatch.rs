@@ -6,7 +6,7 @@ mod tests;
 use super::choice::{Choice, Settings};
 use super::cpu::Cpu;
 use super::gpu::{self, Device, DeviceError};
-use super::{Context, Fault, Traffic, Values, region};
+use super::{Context, Fault, Traffic, Values, region, sparse};
 use crate::ir::{Kernel, Output, Routine};
 use crate::ops::Axis;
 use crate::value::{DType, Matrix, Threads, Value};
@@ -124,6 +124,9 @@ impl Dispatcher {
         args: &mut [Value],
         context: &mut Context,
     ) -> Result<Values, Fault> {
+        if args.iter().any(Value::is_sparse) {
+            return sparse::run_kernel(kernel, args, &self.cpu, context);
+        }
         if self.device().is_some() {
             let target = kernel.outputs.iter().find_map(|output| match *output {
                 Output::Update { target, .. } => Some(target),
@@ -154,6 +157,9 @@ impl Dispatcher {
         args: &mut [Value],
         context: &mut Context,
     ) -> Result<Values, Fault> {
+        if routine.is_about_storage() || args.iter().any(Value::is_sparse) {
+            return sparse::run_routine(routine, dtype, args, &self.cpu, context);
+        }
         let result = match (routine, args.first().and_then(Value::as_matrix)) {
             (Routine::ToDevice, Some(matrix)) => self.to_device(matrix, context)?.into(),
             (Routine::ToHost, Some(matrix)) if self.device().is_some() => {

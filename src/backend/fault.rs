@@ -2,12 +2,19 @@
 
 use super::gpu::DeviceError;
 use crate::diagnostic::{Code, Diagnostic, counted};
-use crate::value::OutOfMemory;
+use crate::value::{Bytes, OutOfMemory};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Fault {
     #[error(transparent)]
     Memory(#[from] OutOfMemory),
+    #[error(
+        "this step would make the {}×{} sparse matrix dense, which needs {}, and {} is available",
+        .shape[0], .shape[1], Bytes(.refusal.needed), Bytes(.refusal.available as u128)
+    )]
+    Densify { shape: [usize; 2], refusal: OutOfMemory },
+    #[error("a {}×{} matrix has more entries than an int can count, even if it is sparse", .shape[0], .shape[1])]
+    Uncountable { shape: [usize; 2] },
     #[error(transparent)]
     Device(#[from] DeviceError),
     /// A warning.
@@ -75,12 +82,15 @@ impl From<Fault> for Diagnostic {
         let error = |code| Diagnostic::error(code, fault.to_string());
         match &fault {
             Fault::Memory(_) => error(Code::Memory),
+            Fault::Densify { .. } => error(Code::Memory).help(
+                "work on a slice, or on the entries alone: `i, j, v = entries(A)` gives them, and `sparse(i, j, v, r, c)` puts them back",
+            ),
             Fault::Device(cause) => cause.clone().into(),
             Fault::HostF64 { .. } => Diagnostic::warning(Code::HostF64, fault.to_string())
                 .help("`f32(A)` and `dtype=f32` keep work on the device; `var`, `std` and `randn` always need `f64`"),
             Fault::Interrupted => error(Code::Interrupted),
             Fault::TooSlow { .. } => error(Code::TimeLimit),
-            Fault::JoinTooLong => error(Code::Overflow),
+            Fault::JoinTooLong | Fault::Uncountable { .. } => error(Code::Overflow),
             Fault::Malformed(_) => error(Code::IrInvalid),
             Fault::Index { index: ..0, .. } | Fault::Slice { start: ..0, .. } => error(
                 Code::OutOfRange,

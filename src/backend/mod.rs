@@ -13,6 +13,7 @@ mod opencl;
 mod operands;
 mod progress;
 mod routine;
+pub mod sparse;
 mod traffic;
 
 pub use dispatch::{Dispatcher, Placement};

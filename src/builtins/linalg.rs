@@ -94,7 +94,7 @@ fn apply(b: &mut Builder, call: &Call, matrix: &Mat, [n, m]: [Size; 2]) -> Check
     Ok(routine(b, namesake(call), &[&matrix], ty))
 }
 
-fn tuple<const N: usize>(items: [Ty; N]) -> Ty {
+pub fn tuple<const N: usize>(items: [Ty; N]) -> Ty {
     let fields = items.into_iter().enumerate().map(|(index, ty)| (index.to_string().into(), ty));
     Ty::Group(Group::Tuple, fields.collect())
 }

@@ -35,6 +35,7 @@ mod script;
 mod select;
 mod shape;
 mod signature;
+mod sparse;
 mod vectors;
 
 pub use foreign::foreign_spelling;
@@ -100,6 +101,7 @@ pub const GROUPS: &[(&str, &[Builtin])] = &[
     ("Along an axis", along::TABLE),
     ("Selecting", select::TABLE),
     ("Linear algebra", linalg::TABLE),
+    ("Sparse matrices", sparse::TABLE),
     ("Containers", containers::TABLE),
     ("Derivatives", derivatives::TABLE),
     ("Devices", device::TABLE),

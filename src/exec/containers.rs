@@ -71,6 +71,12 @@ impl Machine<'_, '_> {
             (Value::Matrix(a), Value::Matrix(b)) if a.dtype() == b.dtype() => {
                 if a.dtype().is_float() { self.add(a, b)? } else { a }.into()
             }
+            (a, b) if a.is_sparse() || b.is_sparse() => {
+                let mut both = [a, b];
+                crate::backend::sparse::densify_all(&mut both, &self.host.context.memory)?;
+                let [a, b] = both;
+                self.accumulate(a, b)?
+            }
             (Value::List(mut a), Value::List(mut b)) if a.items().len() == b.items().len() => {
                 self.check_items(a.items().len())?;
                 for (total, more) in a.items_mut().iter_mut().zip(take(b.items_mut())) {

@@ -3,7 +3,7 @@
 use super::code::{Kind, Operation, Place};
 use super::machine::{Machine, Outcome, malformed};
 use super::matrices::entry_position;
-use crate::backend::{Fault, Values, gpu, region};
+use crate::backend::{Fault, Values, gpu, region, sparse};
 use crate::ir::{Kernel, Op, Output};
 use crate::ops::{BinaryOp, scalar};
 use crate::value::{DType, List, Matrix, Range, Scalar, Text, Value};
@@ -35,6 +35,9 @@ impl Machine<'_, '_> {
         let dtype = results.last().and_then(|place| place.kind.dtype()).unwrap_or(DType::F64);
         if let Op::Format(_) | Op::Save(_) | Op::Plot(_) = op {
             gpu::bring_to_host(&mut self.args, &self.host.context.memory)?;
+        }
+        if let Op::Format(_) | Op::Host(_) = op {
+            sparse::densify_all(&mut self.args, &self.host.context.memory)?;
         }
         let result = match op {
             Op::Kernel(kernel) => return self.launch(kernel, args),
@@ -178,9 +181,13 @@ impl Machine<'_, '_> {
         take(&mut self.args[index])
     }
 
+    /// A sparse operand goes dense.
     pub fn matrix(&mut self, index: usize) -> Outcome<Matrix> {
-        let Value::Matrix(matrix) = self.take(index) else { return malformed(WRONG_OPERAND) };
-        Ok(matrix)
+        match self.take(index) {
+            Value::Matrix(matrix) => Ok(matrix),
+            Value::Sparse(matrix) => Ok(sparse::densify(&matrix, &self.host.context.memory)?),
+            _ => malformed(WRONG_OPERAND),
+        }
     }
 
     pub fn list(&mut self, index: usize) -> Outcome<List> {

@@ -222,8 +222,7 @@ impl Window<'_> {
                 matrix.device_copy().is_none().then(|| matrix.set(row, col, entry))??
             }
             Step::Dim { to, matrix, axis } => {
-                let Value::Matrix(matrix) = self.value(matrix) else { return None };
-                let size = matrix.shape()[usize::from(axis)];
+                let size = self.value(matrix).shape()?[usize::from(axis)];
                 self.write(to, Scalar::Int(size as i64))
             }
             Step::Len { to, list } => {

@@ -154,6 +154,15 @@ routines! {
     /// Real and imaginary parts, as columns.
     Eigvals "eigvals" "F -> F F" Fallible;
 
+    ToSparse "to_sparse" "T -> T" Pure;
+    ToDense "to_dense" "T -> T" Pure;
+    IsSparse "is_sparse" "T -> b" Pure;
+    CountNonzero "count_nonzero" "T -> i" Pure;
+    /// `values, i, j, rows, cols`: a sparse matrix, in which repeats add up.
+    FromEntries "from_entries" "T X X i i -> T" Fallible;
+    /// The rows, columns and values of the entries that are not 0, row by row, as columns.
+    Entries "entries" "T -> X X T" Pure;
+
     Seed "seed" "i ->" Effectful;
     /// `rows, cols`: in [0, 1).
     Uniform "uniform" "i i -> F" Effectful;
@@ -173,6 +182,12 @@ routines! {
 impl Routine {
     pub fn is_product(self) -> bool {
         matches!(self, Self::MatMul | Self::MatMulZeroLeft | Self::MatMulZeroRight)
+    }
+
+    /// Whether it belongs with sparse work even when no operand is sparse.
+    pub fn is_about_storage(self) -> bool {
+        use Routine::*;
+        matches!(self, ToSparse | ToDense | IsSparse | CountNonzero | FromEntries | Entries)
     }
 
     /// Whether it changes its first operand in place when nothing else holds that.

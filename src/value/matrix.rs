@@ -232,6 +232,15 @@ impl Matrix {
         (0..self.numel()).filter_map(|index| self.get(index / self.cols(), index % self.cols()))
     }
 
+    /// A repeated row or column is read once.
+    pub fn count_nonzero(&self) -> usize {
+        let part = self.stored_part();
+        let count = with_element!(self.dtype, T => {
+            part.view::<T>().fold(0, |count, &entry| count + usize::from(entry != T::default()))
+        });
+        count * (self.numel() / part.numel().max(1))
+    }
+
     fn ndarray_shape(&self) -> ndarray::StrideShape<ndarray::Ix2> {
         let [down, across] = if self.numel() == 0 { [0, 0] } else { self.strides };
         (self.rows(), self.cols()).strides((down, across))

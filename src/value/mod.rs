@@ -48,6 +48,21 @@ impl Value {
         if let Value::Matrix(matrix) = self { Some(matrix) } else { None }
     }
 
+    #[inline]
+    pub fn is_sparse(&self) -> bool {
+        matches!(self, Value::Sparse(_))
+    }
+
+    /// Of a matrix, however it is stored.
+    #[inline]
+    pub fn shape(&self) -> Option<[usize; 2]> {
+        match self {
+            Value::Matrix(matrix) => Some(matrix.shape()),
+            Value::Sparse(sparse) => Some(sparse.shape()),
+            _ => None,
+        }
+    }
+
     /// Counts a string or a list that has just been made or changed, for as long as it lives.
     #[inline]
     pub fn count_in(&mut self, memory: &Memory) -> Result<(), OutOfMemory> {

@@ -129,7 +129,9 @@ fn routine<'e>(routine: Routine, step: &Step<'_, 'e>, g: Val<'e>) -> Option<Vec<
         JoinCols => index::cut(g, args, 1),
         Diag => vec![g.routine(Diagonal, &[]).reshape(x.shape())],
         Diagonal => vec![total().routine(AddAt, &[&g, &g.rows().iota(), &g.rows().iota()])],
-        ToDevice | ToHost => vec![g],
+        ToDevice | ToHost | ToSparse | ToDense => vec![g],
+        FromEntries => vec![g.routine(GatherAt, &[&args[1], &args[2]]).reshape(x.shape())],
+        Entries => vec![total().routine(AddAt, &[&g, &results[0], &results[1]])],
         Tril | Triu | Flip => vec![g.routine(routine, &[&args[1]])],
 
         GatherRows => vec![total().routine(AddBlock, &[&g, &args[1], &g.cols().iota()])],

@@ -38,8 +38,8 @@ macro_rules! monoids {
 }
 
 monoids! {
-    Plus ZERO Number::plus;
-    Times ONE Number::times;
+    Plus ZERO T::plus;
+    Times ONE T::times;
     Least HIGHEST number::min, Ord::min;
     Greatest LOWEST number::max, Ord::max;
 }

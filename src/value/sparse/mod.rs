@@ -48,6 +48,29 @@ impl Sparse {
         Ok(Self(Arc::new(Stored { pattern, values, transpose: OnceLock::new() })))
     }
 
+    /// With every entry 0.
+    pub fn zeros(dtype: DType, shape: [usize; 2], memory: &Memory) -> Result<Self, OutOfMemory> {
+        Self::new(Pattern::new(shape, 0, memory)?.into(), memory.matrix(dtype, 0, 1)?, memory)
+    }
+
+    /// The matrix must be on the host. Zeros that are broadcast cost nothing.
+    pub fn from_dense(matrix: &Matrix, memory: &Memory) -> Result<Self, OutOfMemory> {
+        let count = matrix.count_nonzero();
+        let mut pattern = Pattern::new(matrix.shape(), count, memory)?;
+        let values = with_element!(matrix.dtype(), T => {
+            memory.build::<T, OutOfMemory>(count, 1, |out| {
+                let view = matrix.view::<T>();
+                let entries = view.indexed_iter().filter(|(_, value)| **value != T::default());
+                for (out, ((row, col), value)) in out.iter_mut().zip(entries) {
+                    pattern.push(row, col);
+                    *out = *value;
+                }
+                Ok(())
+            })?
+        });
+        Self::new(pattern.into(), values, memory)
+    }
+
     /// Entry `k` of `values`, a contiguous column, goes to `position(k)`, which must be inside the
     /// shape. Repeats add up in their order; integers wrap, and bools are or-ed.
     pub fn from_entries(

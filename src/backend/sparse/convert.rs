@@ -1,0 +1,98 @@
+//! Between dense matrices, sparse ones and lists of entries.
+
+use super::densify;
+use crate::backend::routine::{Operands, column, require};
+use crate::backend::{Context, Fault, Values};
+use crate::ir::Routine;
+use crate::value::{Matrix, Memory, Sparse, Value};
+use smallvec::smallvec;
+
+pub fn run(routine: Routine, args: &Operands, context: &Context) -> Result<Option<Values>, Fault> {
+    let memory = &context.memory;
+    let result = match routine {
+        Routine::ToSparse => sparse(args, 0, memory)?.into(),
+        Routine::ToDense => dense(args, 0, memory)?.into(),
+        Routine::FromEntries => from_entries(args, memory)?.into(),
+        Routine::CountNonzero => match args.0.first() {
+            Some(Value::Sparse(sparse)) => sparse.pattern().len() as i64,
+            _ => args.matrix(0)?.count_nonzero() as i64,
+        }
+        .into(),
+        Routine::Entries => {
+            let sparse = sparse(args, 0, memory)?;
+            let rows = listed(&sparse, |[row, _]| row, memory)?;
+            let cols = listed(&sparse, |[_, col]| col, memory)?;
+            return Ok(Some(smallvec![rows.into(), cols.into(), sparse.values().clone().into()]));
+        }
+        _ => return Ok(None),
+    };
+    Ok(Some(smallvec![result]))
+}
+
+/// An operand, however it is stored.
+pub fn sparse(args: &Operands, index: usize, memory: &Memory) -> Result<Sparse, Fault> {
+    match args.0.get(index) {
+        Some(Value::Sparse(sparse)) => Ok(sparse.clone()),
+        _ => Ok(Sparse::from_dense(args.matrix(index)?, memory)?),
+    }
+}
+
+pub fn dense(args: &Operands, index: usize, memory: &Memory) -> Result<Matrix, Fault> {
+    match args.0.get(index) {
+        Some(Value::Sparse(sparse)) => densify(sparse, memory),
+        _ => args.matrix(index).cloned(),
+    }
+}
+
+/// A vector operand, as a dense contiguous column.
+pub fn vector(args: &Operands, index: usize, memory: &Memory) -> Result<Matrix, Fault> {
+    let vector = column(&dense(args, index, memory)?)?;
+    Ok(if vector.is_contiguous() { vector } else { vector.copy(memory)? })
+}
+
+/// Of what `vector` gave.
+pub fn ints(vector: &Matrix) -> &[i64] {
+    vector.as_slice().expect("the vector is contiguous")
+}
+
+/// A `vector` whose entries all lie inside one axis of `shape`.
+pub fn indices(
+    args: &Operands,
+    index: usize,
+    (shape, axis): ([usize; 2], usize),
+    memory: &Memory,
+) -> Result<Matrix, Fault> {
+    let indices = vector(args, index, memory)?;
+    match ints(&indices).iter().find(|&&index| index as u64 >= shape[axis] as u64) {
+        Some(&index) => Err(Fault::Index { index, axis, shape }),
+        None => Ok(indices),
+    }
+}
+
+/// Refuses a shape with more entries than an int can count.
+pub fn countable(shape: [usize; 2]) -> Result<[usize; 2], Fault> {
+    let count = shape[0].checked_mul(shape[1]).and_then(|count| isize::try_from(count).ok());
+    count.map(|_| shape).ok_or(Fault::Uncountable { shape })
+}
+
+/// An `i64` column with a number for each position.
+pub fn listed(
+    sparse: &Sparse,
+    number: impl Fn([usize; 2]) -> usize,
+    memory: &Memory,
+) -> Result<Matrix, Fault> {
+    memory.build(sparse.pattern().len(), 1, |out: &mut [i64]| {
+        let positions = sparse.pattern().positions().enumerate();
+        positions.for_each(|(place, position)| out[place] = number(position) as i64);
+        Ok(())
+    })
+}
+
+fn from_entries(args: &Operands, memory: &Memory) -> Result<Sparse, Fault> {
+    let (shape, values) = (countable([args.size(3)?, args.size(4)?])?, vector(args, 0, memory)?);
+    let rows = indices(args, 1, (shape, 0), memory)?;
+    let cols = indices(args, 2, (shape, 1), memory)?;
+    let (rows, cols) = (ints(&rows), ints(&cols));
+    require([rows.len(), cols.len()] == [values.numel(); 2], "lists of entries differ in length")?;
+    Ok(Sparse::from_entries(shape, &|k| [rows[k] as usize, cols[k] as usize], &values, memory)?)
+}
