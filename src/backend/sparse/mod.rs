@@ -1,6 +1,7 @@
 //! Work with a sparse operand, which runs on the host. What has no sparse form goes dense.
 
 mod convert;
+mod kernel;
 
 use super::cpu::Cpu;
 use super::routine::Operands;
@@ -30,8 +31,7 @@ pub fn run_kernel(
     context: &mut Context,
 ) -> Result<Values, Fault> {
     gpu::bring_to_host(args, &context.memory)?;
-    densify_all(args, &context.memory)?;
-    dense.kernel(kernel, args, context)
+    kernel::run(kernel, args, dense, context)
 }
 
 /// Runs a routine that has a sparse operand, or that is about storage.

@@ -7,6 +7,7 @@ mod rounded;
 pub use exact::{Exact, Greatest, Least, Plus, Position, Times};
 pub use rounded::{LogSumExp, Norm, Product, Scatter, Sum};
 
+use super::AggregateOp;
 use super::number::Number;
 
 pub trait Fold: 'static {
@@ -28,5 +29,34 @@ pub trait Fold: 'static {
     #[inline(always)]
     fn relocate(state: Self::State, _: impl Fn(usize) -> usize) -> Self::State {
         state
+    }
+}
+
+pub trait FoldVisitor {
+    type Output;
+
+    fn visit<F: Fold>(self) -> Self::Output;
+}
+
+/// Visits an aggregate's fold, whose entries are `f64` when `float`, else `i64`.
+pub fn visit<V: FoldVisitor>(op: AggregateOp, float: bool, visitor: V) -> V::Output {
+    use AggregateOp as Op;
+    match (op, float) {
+        (Op::Sum, true) => visitor.visit::<Sum<false>>(),
+        (Op::Sum, false) | (Op::Any, _) => visitor.visit::<Exact<i64, Plus>>(),
+        (Op::Mean, _) => visitor.visit::<Sum<true>>(),
+        (Op::Prod, true) => visitor.visit::<Product>(),
+        (Op::Prod, false) => visitor.visit::<Exact<i64, Times>>(),
+        (Op::Min, true) => visitor.visit::<Exact<f64, Least>>(),
+        (Op::Min, false) | (Op::All, _) => visitor.visit::<Exact<i64, Least>>(),
+        (Op::Max, true) => visitor.visit::<Exact<f64, Greatest>>(),
+        (Op::Max, false) => visitor.visit::<Exact<i64, Greatest>>(),
+        (Op::ArgMin, true) => visitor.visit::<Position<f64, Least>>(),
+        (Op::ArgMin, false) => visitor.visit::<Position<i64, Least>>(),
+        (Op::ArgMax, true) => visitor.visit::<Position<f64, Greatest>>(),
+        (Op::ArgMax, false) => visitor.visit::<Position<i64, Greatest>>(),
+        (Op::Scatter, _) => visitor.visit::<Scatter>(),
+        (Op::Norm, _) => visitor.visit::<Norm>(),
+        (Op::LogSumExp, _) => visitor.visit::<LogSumExp>(),
     }
 }

@@ -40,28 +40,15 @@ pub trait Reducer: Sync {
 
 /// Entries are `f64` when `float`, else `i64`.
 pub fn choose(op: AggregateOp, float: bool) -> &'static dyn Reducer {
-    fn of<F: Fold>() -> &'static dyn Reducer {
-        &Folding::<F>(PhantomData)
+    struct Choose;
+    impl FoldVisitor for Choose {
+        type Output = &'static dyn Reducer;
+
+        fn visit<F: Fold>(self) -> Self::Output {
+            &Folding::<F>(PhantomData)
+        }
     }
-    use AggregateOp as Op;
-    match (op, float) {
-        (Op::Sum, true) => of::<Sum<false>>(),
-        (Op::Sum, false) | (Op::Any, _) => of::<Exact<i64, Plus>>(),
-        (Op::Mean, _) => of::<Sum<true>>(),
-        (Op::Prod, true) => of::<Product>(),
-        (Op::Prod, false) => of::<Exact<i64, Times>>(),
-        (Op::Min, true) => of::<Exact<f64, Least>>(),
-        (Op::Min, false) | (Op::All, _) => of::<Exact<i64, Least>>(),
-        (Op::Max, true) => of::<Exact<f64, Greatest>>(),
-        (Op::Max, false) => of::<Exact<i64, Greatest>>(),
-        (Op::ArgMin, true) => of::<Position<f64, Least>>(),
-        (Op::ArgMin, false) => of::<Position<i64, Least>>(),
-        (Op::ArgMax, true) => of::<Position<f64, Greatest>>(),
-        (Op::ArgMax, false) => of::<Position<i64, Greatest>>(),
-        (Op::Scatter, _) => of::<Scatter>(),
-        (Op::Norm, _) => of::<Norm>(),
-        (Op::LogSumExp, _) => of::<LogSumExp>(),
-    }
+    visit(op, float, Choose)
 }
 
 struct Folding<F>(PhantomData<fn() -> F>);
