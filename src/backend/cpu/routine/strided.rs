@@ -22,6 +22,12 @@ impl<'a, T: Element> Grid<'a, T> {
         self.entries[row * self.down + col * self.across]
     }
 
+    /// A row's first `len` entries, if they are adjacent.
+    #[inline(always)]
+    pub fn row(self, row: usize, len: usize) -> Option<&'a [T]> {
+        (self.across == 1).then(|| &self.entries[row * self.down..][..len])
+    }
+
     /// Fills `out` with a row's entries from `col` on.
     #[inline(always)]
     pub fn read_row(self, row: usize, col: usize, out: &mut [T]) {

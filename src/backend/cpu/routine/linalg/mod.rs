@@ -5,7 +5,7 @@ mod expm;
 mod lstsq;
 mod lu;
 mod qr;
-mod solve;
+pub mod solve;
 mod spectrum;
 mod symmetric;
 mod triangular;
@@ -61,6 +61,11 @@ fn refuse_if_too_slow(job: Job, routine: Routine, shape: [usize; 2]) -> Done {
         Eigh | Rank | Cond => 2.0 * long + 8.0 * short,
         _ => 4.0 * long + 20.0 * short,
     } * (short * short);
+    refuse_operations(job, routine, shape, operations)
+}
+
+/// Refuses this many operations if they would pass the deadline.
+pub fn refuse_operations(job: Job, routine: Routine, shape: [usize; 2], operations: f64) -> Done {
     let seconds = operations / SPEED;
     let left = |deadline: Instant| deadline.saturating_duration_since(Instant::now()).as_secs_f64();
     // What is over sooner than this is left to the interrupt.
@@ -183,7 +188,7 @@ fn scaled(
 
 /// The power of two that brings `size` into [0.5, 1), as nearly as a normal number can. Scaling by
 /// it rounds nothing. It is 1 for 0, NaN and infinity.
-fn unit_scale(size: f64) -> f64 {
+pub fn unit_scale(size: f64) -> f64 {
     if size == 0.0 || !size.is_finite() {
         return 1.0;
     }
@@ -191,11 +196,11 @@ fn unit_scale(size: f64) -> f64 {
     f64::from_bits((2045 - exponent) << 52)
 }
 
-fn largest(entries: &[f64]) -> f64 {
+pub fn largest(entries: &[f64]) -> f64 {
     entries.iter().fold(0.0, |largest, entry| entry.abs().max(largest))
 }
 
-fn workspace(job: Job, needed: StackReq) -> Result<MemBuffer, Fault> {
+pub fn workspace(job: Job, needed: StackReq) -> Result<MemBuffer, Fault> {
     let bytes = needed.unaligned_bytes_required() as u128;
     let what = || "the workspace of this factorisation".to_owned();
     job.context.memory.check(bytes, what)?;

@@ -3,7 +3,7 @@
 use super::lu::Lu;
 use super::{largest, scaled, unit_scale};
 use crate::backend::Fault;
-use crate::backend::cpu::routine::job::Job;
+use crate::backend::cpu::routine::job::{Done, Job};
 use crate::backend::cpu::routine::strided::{entries, entries_mut};
 use crate::value::Matrix;
 use smallvec::{SmallVec, smallvec};
@@ -28,12 +28,15 @@ pub fn solve(
         return Err(Fault::Singular);
     }
 
-    // A singular matrix's last pivot may come out as several roundings in place of 0.
-    let limit = 1.0 / epsilon.max(8.0 * f64::EPSILON);
+    let limit = condition_limit(epsilon);
     // No entry exceeds 1, so order^order / |det| bounds the condition number: enough for tiny ones.
     let bound = lu.pivots().fold(1.0, |bound, pivot| bound * order as f64 / pivot.abs());
     if norm.is_finite() && bound * order as f64 >= limit {
-        let condition = norm * inverse_norm(job, &lu, order)?;
+        let inverse = |x: &mut [f64], transposed| match transposed {
+            true => lu.solve_transposed(job, x),
+            false => lu.solve(job, x, 1),
+        };
+        let condition = norm * inverse_norm(order, &inverse)?;
         if condition >= limit {
             *warning = Some(Fault::NearlySingular { condition });
         }
@@ -46,6 +49,12 @@ pub fn solve(
         row.iter_mut().for_each(|entry| *entry *= scale);
     }
     Ok(x)
+}
+
+/// The condition number from which a matrix with entries of this precision is nearly singular.
+pub fn condition_limit(epsilon: f64) -> f64 {
+    // A singular matrix's last pivot may come out as several roundings in place of 0.
+    1.0 / epsilon.max(8.0 * f64::EPSILON)
 }
 
 /// Scales the rows and then the columns by powers of two, and gives both sets of factors.
@@ -75,12 +84,13 @@ pub fn one_norm(matrix: &Matrix) -> f64 {
     sums.iter().map(|sum| sum.abs()).max_by(f64::total_cmp).unwrap_or(0.0)
 }
 
-/// Hager's estimate, from below, of the 1-norm of the inverse.
-fn inverse_norm(job: Job, lu: &Lu, order: usize) -> Result<f64, Fault> {
+/// Hager's estimate, from below, of the 1-norm of the inverse. `solve` applies that to a vector,
+/// or when told so its transpose.
+pub fn inverse_norm(order: usize, solve: &dyn Fn(&mut [f64], bool) -> Done) -> Result<f64, Fault> {
     let growth = |x: &mut [f64]| {
         let length = |x: &[f64]| x.iter().map(|entry| entry.abs()).sum::<f64>();
         let before = length(x);
-        lu.solve(job, x, 1)?;
+        solve(x, false)?;
         let growth = length(x) / before;
         Ok::<_, Fault>(if growth.is_nan() { f64::INFINITY } else { growth })
     };
@@ -90,7 +100,7 @@ fn inverse_norm(job: Job, lu: &Lu, order: usize) -> Result<f64, Fault> {
     let mut estimate = growth(&mut x)?;
     for _ in 0..2 {
         x.iter_mut().for_each(|entry| *entry = entry.signum());
-        lu.solve_transposed(job, &mut x)?;
+        solve(&mut x, true)?;
         let steepest = (0..order).max_by_key(|&k| x[k].abs().to_bits()).unwrap_or(0);
         x.fill(0.0);
         x[steepest] = 1.0;
