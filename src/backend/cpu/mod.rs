@@ -1,7 +1,7 @@
 //! The CPU backend.
 
 mod kernel;
-mod routine;
+pub(super) mod routine;
 
 use super::{Context, Fault, Values};
 use crate::ir::{Kernel, Routine};

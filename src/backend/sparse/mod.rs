@@ -1,5 +1,6 @@
 //! Work with a sparse operand, which runs on the host. What has no sparse form goes dense.
 
+mod algebra;
 mod convert;
 mod kernel;
 
@@ -52,6 +53,9 @@ pub fn run_routine(
         _ => gpu::bring_to_host(args, &context.memory)?,
     }
     if let Some(results) = convert::run(routine, &Operands(args), context)? {
+        return Ok(results);
+    }
+    if let Some(results) = algebra::run(routine, args, &dense.threads, context)? {
         return Ok(results);
     }
     densify_all(args, &context.memory)?;

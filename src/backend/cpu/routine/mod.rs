@@ -1,16 +1,16 @@
 //! Whole-matrix operations on the CPU, a file for each family.
 
 mod gather;
-mod job;
+pub mod job;
 mod join;
-mod linalg;
+pub mod linalg;
 mod make;
 mod order;
 mod product;
 mod random;
 mod scan;
 mod select;
-mod strided;
+pub mod strided;
 #[cfg(test)]
 mod tests;
 mod worker;

@@ -17,7 +17,11 @@ use faer::{Conj, MatMut, Par, Side};
 pub type Inverse<'a> = Box<dyn Fn(&mut [f64], bool) -> Done + Sync + 'a>;
 
 /// `None` unless the symmetric matrix is positive definite. No row may be empty.
-pub fn cholesky<'a>(job: Job<'a>, a: &Pattern, values: &[f64]) -> Result<Option<Inverse<'a>>, Fault> {
+pub fn cholesky<'a>(
+    job: Job<'a>,
+    a: &Pattern,
+    values: &[f64],
+) -> Result<Option<Inverse<'a>>, Fault> {
     let (mut charge, structure) = (ordering_charge(job, a)?, transpose_of(a));
     let ordering = SymmetricOrdering::Amd;
     let symbolic =
@@ -60,7 +64,12 @@ pub fn cholesky<'a>(job: Job<'a>, a: &Pattern, values: &[f64]) -> Result<Option<
 
 /// With partial pivoting. `values` go with `turned`, the pattern of the transpose, and neither
 /// pattern may have an empty row. After a pivot of 0, no solution is finite.
-pub fn lu<'a>(job: Job<'a>, a: &Pattern, turned: &Pattern, values: &[f64]) -> Result<Inverse<'a>, Fault> {
+pub fn lu<'a>(
+    job: Job<'a>,
+    a: &Pattern,
+    turned: &Pattern,
+    values: &[f64],
+) -> Result<Inverse<'a>, Fault> {
     let (mut charge, structure) = (ordering_charge(job, a)?, transpose_of(turned));
     let symbolic =
         lu::factorize_symbolic_lu(structure, Default::default()).map_err(|_| exhausted(&charge))?;
@@ -81,7 +90,8 @@ pub fn lu<'a>(job: Job<'a>, a: &Pattern, turned: &Pattern, values: &[f64]) -> Re
         let needed = symbolic.solve_in_place_scratch::<f64>(1, Par::Seq);
         let needed = needed.or(symbolic.solve_transpose_in_place_scratch::<f64>(1, Par::Seq));
         let mut scratch = workspace(job, needed)?;
-        let (lu, stack) = (lu::LuRef::new_unchecked(&symbolic, &numeric), MemStack::new(&mut scratch));
+        let (lu, stack) =
+            (lu::LuRef::new_unchecked(&symbolic, &numeric), MemStack::new(&mut scratch));
         match transposed {
             true => lu.solve_transpose_in_place_with_conj(Conj::No, column(x), Par::Seq, stack),
             false => lu.solve_in_place_with_conj(Conj::No, column(x), Par::Seq, stack),
@@ -134,7 +144,8 @@ fn ordering_charge(job: Job, a: &Pattern) -> Result<Charge, Fault> {
 fn afford(job: Job, a: &Pattern, charge: &mut Charge, bytes: usize, operations: f64) -> Done {
     let [rows, cols] = a.shape();
     job.context.interrupt.check()?;
-    charge.set(bytes, || format!("the fill-in from factorising this sparse {rows}×{cols} matrix"))?;
+    charge
+        .set(bytes, || format!("the fill-in from factorising this sparse {rows}×{cols} matrix"))?;
     refuse_operations(job, Routine::Solve, a.shape(), operations)
 }
 

@@ -1,7 +1,6 @@
 //! A sparse matrix times a dense one.
 
 use crate::backend::Fault;
-use crate::backend::cpu::fetch;
 use crate::backend::cpu::routine::job::{Done, Job, PIECE};
 use crate::backend::cpu::routine::strided::{Grid, entries, entries_mut};
 use crate::value::{Element, Matrix, Sparse, with_element};
@@ -9,9 +8,6 @@ use std::ops::Range;
 
 /// Longer sums are added pairwise, so that their last terms are not lost.
 const LONGEST_SUM: usize = 256;
-/// How many terms ahead a vector's entries are asked for. The processor cannot look that far
-/// itself, since it mispredicts where each short row ends.
-const AHEAD: usize = 64;
 
 /// With `zeros_win`, a 0 in `b` gives 0 against NaN and infinity, as an absent entry always does.
 pub fn multiply(job: Job, a: &Sparse, b: &Matrix, zeros_win: bool) -> Result<Matrix, Fault> {
@@ -87,14 +83,8 @@ impl<T: Element> Terms<'_, T> {
         if places.len() > LONGEST_SUM {
             return self.long_dot(places, vector);
         }
-        let (columns, values) = (&self.columns[places.clone()], &self.values[places.clone()]);
-        let later = self.columns.get(places.start + AHEAD..places.end + AHEAD).unwrap_or(columns);
-        let mut sum = T::default();
-        for ((&col, &value), &later) in columns.iter().zip(values).zip(later) {
-            fetch(vector.as_ptr().wrapping_add(later).cast());
-            sum = sum.plus(value.times(vector[col]));
-        }
-        sum
+        let terms = self.columns[places.clone()].iter().zip(&self.values[places]);
+        terms.fold(T::default(), |sum, (&col, &value)| sum.plus(value.times(vector[col])))
     }
 
     #[inline(never)]

@@ -76,7 +76,11 @@ fn widened(job: Job, matrix: &Matrix) -> Result<Matrix, Fault> {
 }
 
 /// A contiguous copy of `b`, which has rows, after `change` has had each of its columns.
-fn by_columns(job: Job, b: &Matrix, change: &(dyn Fn(&mut [f64]) -> Done + Sync)) -> Result<Matrix, Fault> {
+fn by_columns(
+    job: Job,
+    b: &Matrix,
+    change: &(dyn Fn(&mut [f64]) -> Done + Sync),
+) -> Result<Matrix, Fault> {
     let (order, mut columns) = (b.rows(), job.copy(&widened(job, b)?.transposed())?);
     job.chunks(entries_mut(&mut columns), (PIECE / 16).next_multiple_of(order), &|_, some| {
         some.chunks_exact_mut(order).try_for_each(change)
@@ -84,13 +88,20 @@ fn by_columns(job: Job, b: &Matrix, change: &(dyn Fn(&mut [f64]) -> Done + Sync)
     job.contiguous(&columns.transposed())
 }
 
-fn solve(job: Job, a: &Sparse, values: &[f64], b: &Matrix, warning: &mut Option<Fault>) -> Result<Matrix, Fault> {
+fn solve(
+    job: Job,
+    a: &Sparse,
+    values: &[f64],
+    b: &Matrix,
+    warning: &mut Option<Fault>,
+) -> Result<Matrix, Fault> {
     let (pattern, order) = (a.pattern(), b.rows());
     if pattern.filled_rows().len() < order {
         return Err(Fault::Singular);
     }
     let mut charge = job.context.memory.charge();
-    charge.set((2 * values.len() + 5 * order) * size_of::<f64>(), || "this sparse system".into())?;
+    charge
+        .set((2 * values.len() + 5 * order) * size_of::<f64>(), || "this sparse system".into())?;
     let balanced = Balanced::new(pattern, values)?;
     let triangle = [true, false].into_iter().find(|&lower| {
         pattern.positions().all(|[row, col]| if lower { col <= row } else { col >= row })
@@ -178,7 +189,9 @@ impl<'a> Balanced<'a> {
         {
             return Ok(Box::new(move |x, transposed| {
                 let unscale = |x: &mut [f64], second: bool| {
-                    x.iter_mut().zip(scales[usize::from(second)]).for_each(|(x, scale)| *x /= scale);
+                    x.iter_mut()
+                        .zip(scales[usize::from(second)])
+                        .for_each(|(x, scale)| *x /= scale);
                 };
                 unscale(x, transposed);
                 inverse(x, transposed)?;
@@ -201,7 +214,9 @@ impl<'a> Balanced<'a> {
         inverse(x, false)?;
         for (row, lane) in self.pattern.lanes() {
             let (mut rest, mut lost) = (residual[row], 0.0);
-            for (&col, &value) in self.pattern.columns()[lane.clone()].iter().zip(&self.values[lane]) {
+            for (&col, &value) in
+                self.pattern.columns()[lane.clone()].iter().zip(&self.values[lane])
+            {
                 let term = -value * x[col];
                 lost += (-value).mul_add(x[col], -term) + rounding_of_sum(rest, term, rest + term);
                 rest += term;
