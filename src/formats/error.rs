@@ -114,9 +114,8 @@ impl From<FileError> for Diagnostic {
                 diagnostic(Code::File).note("a relative path starts at the working directory")
             }
             Problem::Io(_) => diagnostic(Code::File),
-            Problem::Unsupported(_) => {
-                diagnostic(Code::File).help("mx reads and writes `.npy` files and delimited text")
-            }
+            Problem::Unsupported(_) => diagnostic(Code::File)
+                .help("mx reads and writes `.npy` and `.mtx` files, and delimited text"),
             Problem::Option(_) => diagnostic(Code::BadValue),
             Problem::Content(flaw) => {
                 Diagnostic { help: flaw.help, ..diagnostic(Code::FileContent) }

@@ -1,6 +1,7 @@
 //! Reading and writing files, one module a format.
 
 mod error;
+mod mtx;
 mod npy;
 mod options;
 mod output;
@@ -30,6 +31,9 @@ const STREAM: &str = "-";
 #[derive(Clone, Copy)]
 enum Format {
     Npy,
+    Mtx {
+        gzip: bool,
+    },
     /// What the extension asks of `save`. Reading goes by the content.
     Text {
         tabs: bool,
@@ -44,7 +48,8 @@ impl Format {
         let gzip = inner.len() < path.len();
         match inner.rfind('.').map(|dot| (&inner[dot..], &path[dot..])) {
             Some((".npy", _)) if !gzip => Ok(Self::Npy),
-            Some((".npy" | ".npz" | ".mtx" | ".safetensors", whole)) => {
+            Some((".mtx", _)) => Ok(Self::Mtx { gzip }),
+            Some((".npy" | ".npz" | ".safetensors", whole)) => {
                 Err(Problem::Unsupported(whole.into()))
             }
             _ => Ok(Self::Text { tabs: inner.ends_with(".tsv"), gzip }),
@@ -66,6 +71,15 @@ pub fn load(
             let source = Source::open(path, stdin, npy::check_start, context)?;
             npy::load(&source, dtype, options.flatten, context).map(Value::from)
         }
+        Format::Mtx { .. } => {
+            options.allow(&[], "loading a `.mtx` file")?;
+            mtx::load(
+                &Source::open(path, stdin, mtx::check_start, context)?,
+                dtype,
+                threads,
+                context,
+            )
+        }
         Format::Text { .. } => {
             options.allow(text::READ_OPTIONS, "loading delimited text")?;
             let source = Source::open(path, stdin, text::check_start, context)?;
@@ -86,6 +100,7 @@ pub fn levels(
 ) -> Result<Vec<Arc<str>>, FileError> {
     let mut read = || match Format::of(path)? {
         Format::Npy => Err(Problem::Option("a `.npy` file has no labels to list".into())),
+        Format::Mtx { .. } => Err(Problem::Option("a `.mtx` file has no labels to list".into())),
         Format::Text { .. } => {
             options.allow(text::LEVELS_OPTIONS, "`levels`")?;
             let column = Column::from_value(column)?;
@@ -111,6 +126,11 @@ pub fn save(
             let matrix = &dense(value, context)?;
             output::replace(path, &context.files, stdout, &|out| npy::save(out, matrix, context))
         }
+        Format::Mtx { gzip } => {
+            options.allow(&[], "saving a `.mtx` file")?;
+            let matrix = |out: &mut dyn Write| mtx::save(out, value, threads, context);
+            output::replace(path, &context.files, stdout, &|out| compressed(gzip, out, &matrix))
+        }
         Format::Text { tabs, gzip } => {
             options.allow(&[FileOption::Name, FileOption::Separator], "saving delimited text")?;
             let matrix = &dense(value, context)?;
@@ -118,17 +138,19 @@ pub fn save(
             let table = |out: &mut dyn Write| {
                 text::save(out, matrix, options.names.as_deref(), separator, threads, context)
             };
-            output::replace(path, &context.files, stdout, &|out| {
-                if !gzip {
-                    return table(out);
-                }
-                let mut encoder = GzEncoder::new(out, Compression::default());
-                table(&mut encoder)?;
-                Ok(encoder.try_finish()?)
-            })
+            output::replace(path, &context.files, stdout, &|out| compressed(gzip, out, &table))
         }
     };
     write().map_err(|problem| FileError::writing(path, problem))
+}
+
+fn compressed(gzip: bool, out: &mut dyn Write, content: output::Content) -> Result<(), Problem> {
+    if !gzip {
+        return content(out);
+    }
+    let mut encoder = GzEncoder::new(out, Compression::default());
+    content(&mut encoder)?;
+    Ok(encoder.try_finish()?)
 }
 
 /// The matrix for a format that holds every entry.

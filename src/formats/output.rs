@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
 
-type Content<'a> = &'a dyn Fn(&mut dyn Write) -> Result<(), Problem>;
+pub type Content<'a> = &'a dyn Fn(&mut dyn Write) -> Result<(), Problem>;
 
 pub fn replace(
     path: &str,

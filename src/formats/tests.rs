@@ -27,11 +27,11 @@ pub fn options(settings: Settings) -> Options {
     options
 }
 
-fn threads() -> Threads {
+pub fn threads() -> Threads {
     Threads::new(NonZeroUsize::new(3))
 }
 
-fn densified(value: Value) -> Matrix {
+pub fn densified(value: Value) -> Matrix {
     dense(&value, &unconfined()).unwrap()
 }
 
@@ -73,7 +73,7 @@ fn small() -> Matrix {
     Matrix::from_vec(1, 2, vec![1.0, 2.5])
 }
 
-fn random(dtype: DType, rows: usize, cols: usize, rng: &mut fastrand::Rng) -> Matrix {
+pub fn random(dtype: DType, rows: usize, cols: usize, rng: &mut fastrand::Rng) -> Matrix {
     let odd = [f64::NAN, f64::INFINITY, -f64::INFINITY, -0.0, 5e-324, 1e-45, f64::MAX, 1.234, 234.];
     let mut entry = || match (rng.u8(..4), dtype) {
         (0, _) => Scalar::Float(odd[rng.usize(..odd.len())]),
@@ -160,7 +160,7 @@ fn mutated_files_never_panic() {
 
 #[test]
 fn other_formats_are_never_taken_for_text() {
-    for name in ["a.npz", "a.MTX", "a.safetensors", "a.mtx.gz", "a.npy.gz"] {
+    for name in ["a.npz", "a.safetensors", "a.npy.gz"] {
         assert_refused(read(Path::new(name), DType::F64, &[]), "cannot read | not supported");
         assert_refused(write(Path::new(name), &small(), &[]), "cannot write | not supported");
     }

@@ -18,8 +18,10 @@ mod tests;
 mod window;
 mod write;
 
-pub use window::check_start;
-pub use write::save;
+pub use number::{FromText, Notation, Plain, plain, whole};
+pub use records::shown;
+pub use window::{Reader, check_start, decoded};
+pub use write::{save, write_pieces};
 
 use super::error::{Flaw, Problem};
 use super::options::{Column, Options};
@@ -29,7 +31,6 @@ use crate::ir::FileOption::{self, *};
 use crate::value::{DType, Matrix, Threads};
 use census::Census;
 use fill::{Codes, Plan, fill};
-use number::Notation;
 use std::sync::Arc;
 use table::Table;
 

@@ -37,7 +37,8 @@ fn check_text(start: &[u8]) -> Result<(), Problem> {
     let flaw = if start.starts_with(b"\x93NUMPY") {
         Flaw::new("this is a NumPy array, not text").help("give the file the extension `.npy`")
     } else if start.starts_with(b"%%MatrixMarket") {
-        Flaw::new("this is a Matrix Market file, which mx does not read")
+        Flaw::new("this is a Matrix Market file, not a table")
+            .help("give the file the extension `.mtx`")
     } else if start.starts_with(b"PK\x03\x04") || start.starts_with(b"\xd0\xcf\x11\xe0") {
         Flaw::new("this is a workbook or a zip archive, not text").help("export the table as CSV")
     } else if controls > start.len() / 16 + 1 {

@@ -7,6 +7,7 @@ use crate::formats::error::Problem;
 use crate::value::{Matrix, Scalar, Threads};
 use rayon::prelude::*;
 use std::io::Write;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// A spreadsheet runs a cell that starts with one of these.
@@ -32,11 +33,21 @@ pub fn save(
         }
         writeln!(out, "{}", header(names, separator))?;
     }
-    let len = matrix.numel();
+    write_pieces(out, matrix.numel(), &|part| piece(matrix, part, separator), threads, context)
+}
+
+/// Writes the text of `len` entries, which `piece` makes a few at a time and in parallel.
+pub fn write_pieces(
+    out: &mut dyn Write,
+    len: usize,
+    piece: &(dyn Fn(Range<usize>) -> String + Sync),
+    threads: &Threads,
+    context: &Context,
+) -> Result<(), Problem> {
     for start in (0..len).step_by(BATCH_ENTRIES) {
         context.interrupt.check()?;
         let starts = (start..len.min(start + BATCH_ENTRIES)).step_by(PIECE_ENTRIES);
-        let piece = |start| piece(matrix, start, separator);
+        let piece = |start| piece(start..len.min(start + PIECE_ENTRIES));
         let pieces: Vec<String> = threads.run(len > 4 * PIECE_ENTRIES, |pooled| match pooled {
             true => Vec::from_iter(starts).into_par_iter().map(piece).collect(),
             false => starts.map(piece).collect(),
@@ -46,9 +57,9 @@ pub fn save(
     Ok(())
 }
 
-fn piece(matrix: &Matrix, start: usize, separator: char) -> String {
+fn piece(matrix: &Matrix, part: Range<usize>, separator: char) -> String {
     let mut text = String::new();
-    for index in start..matrix.numel().min(start + PIECE_ENTRIES) {
+    for index in part {
         let (row, col) = (index / matrix.cols(), index % matrix.cols());
         match matrix.get(row, col) {
             // Every reader of numbers takes these, and few take `true`.
