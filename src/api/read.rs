@@ -84,6 +84,7 @@ fn scalar(leaf: &Value) -> Option<Scalar> {
     match leaf {
         Value::Scalar(scalar) => Some(*scalar),
         Value::Matrix(matrix) if matrix.numel() == 1 => matrix.get(0, 0),
+        Value::Sparse(sparse) if sparse.shape() == [1, 1] => sparse.get(0, 0),
         _ => None,
     }
 }
@@ -139,6 +140,10 @@ impl<'t> Part<'t> {
         self.leaf(leaves).and_then(T::read).ok_or_else(|| {
             let message = match self.leaf(leaves) {
                 Some(Value::Empty) => format!("`{path}` has been taken already"),
+                Some(sparse @ Value::Sparse(_)) => format!(
+                    "`{path}` is {}, which Rust cannot read: have the script give `dense({path})` or `entries({path})`",
+                    describe(sparse)
+                ),
                 leaf => {
                     let found = leaf.map_or_else(|| kind(self.ty), describe);
                     format!("`{path}` is {found}, not {}", T::wanted())

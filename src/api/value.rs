@@ -100,7 +100,10 @@ pub fn describe(value: &value::Value) -> String {
         value::Value::Matrix(matrix) => {
             format!("a {}×{} {} matrix", matrix.rows(), matrix.cols(), matrix.dtype())
         }
-        value::Value::Sparse(_) => "a sparse matrix".into(),
+        value::Value::Sparse(sparse) => {
+            let [rows, cols] = sparse.shape();
+            format!("a sparse {rows}×{cols} {} matrix", sparse.dtype())
+        }
         value::Value::List(_) => "a list".into(),
         value::Value::Empty => "nothing".into(),
     }

@@ -66,7 +66,7 @@ fn zeros_like(b: &mut Builder, call: &Call) -> Checked<Val> {
     b.map_leaves(&[call["x"].clone()], |b, leaves| {
         let ((leaf, dtype), zero) = (b.numeric(&leaves[0])?, b.int(0));
         Ok(match leaf.mat() {
-            Some(matrix) => b.fill(&zero, dtype, matrix.shape()).val,
+            Some(matrix) => b.emit_matrix(Op::ZerosLike, &leaf.ids, dtype, matrix.shape()).val,
             None => b.cast(&zero, dtype),
         })
     })

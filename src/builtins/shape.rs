@@ -3,10 +3,12 @@
 use super::Call;
 use super::Rule::Direct;
 use super::operands::{along, matrix, namesake, routine, sizes, vector};
+use super::sparse::is_sparse;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::emit::{Builder, Checked, Mat, Test, Ty, Val};
 use crate::ir::{Routine, Size};
-use crate::ops::BinaryOp::{FloorDiv, Max, Min, Mul};
+use crate::ops::BinaryOp::{FloorDiv, Max, Min, Mul, Or};
+use crate::value::DType;
 
 table! {
     /// The number of rows. A number counts as 1×1.
@@ -150,14 +152,44 @@ fn repeat(b: &mut Builder, matrix: &Mat, times: &[Size; 2], how: Repeat) -> Mat 
 
 fn tile(b: &mut Builder, call: &Call) -> Checked<Val> {
     let (matrix, times) = (matrix(b, call, "A")?, sizes(b, call)?);
-    Ok(repeat(b, &matrix, &times, Repeat::Whole).val)
+    let dense = |b: &mut Builder| Ok(repeat(b, &matrix, &times, Repeat::Whole).val);
+    if (0..2).all(|axis| times[axis].is_one() || matrix.size(axis).is_one()) {
+        return dense(b);
+    }
+    let shape = [0, 1].map(|axis| b.size_op(Mul, matrix.size(axis), &times[axis]));
+    let is_sparse = is_sparse(b, &matrix);
+    b.choose(&is_sparse, |b, is_sparse| {
+        if !is_sparse {
+            return dense(b);
+        }
+        let one = b.int(1);
+        let ones = b.fill(&one, matrix.dtype, times.clone());
+        Ok(sparse_kron(b, [&ones, &matrix], matrix.dtype, &shape))
+    })
 }
 
 fn kron(b: &mut Builder, call: &Call) -> Checked<Val> {
     let (left, right) = (matrix(b, call, "A")?, matrix(b, call, "B")?);
-    let scales = repeat(b, &left, &right.shape(), Repeat::EachEntry);
-    let blocks = repeat(b, &right, &left.shape(), Repeat::Whole);
-    b.binary(Mul, &scales, &blocks)
+    let shape = [0, 1].map(|axis| b.size_op(Mul, left.size(axis), right.size(axis)));
+    let [first, second] = [&left, &right].map(|factor| is_sparse(b, factor));
+    let is_sparse = b.binary(Or, &first, &second)?;
+    b.choose(&is_sparse, |b, is_sparse| {
+        if is_sparse {
+            let dtype = match left.dtype.max(right.dtype) {
+                DType::Bool => DType::I64,
+                dtype => dtype,
+            };
+            return Ok(sparse_kron(b, [&left, &right], dtype, &shape));
+        }
+        let scales = repeat(b, &left, &right.shape(), Repeat::EachEntry);
+        let blocks = repeat(b, &right, &left.shape(), Repeat::Whole);
+        b.binary(Mul, &scales, &blocks)
+    })
+}
+
+fn sparse_kron(b: &mut Builder, factors: [&Mat; 2], dtype: DType, shape: &[Size; 2]) -> Val {
+    let [left, right] = factors.map(|factor| b.cast_matrix(factor, dtype));
+    routine(b, Routine::Kron, &[&left, &right], Ty::matrix(dtype, shape.clone()))
 }
 
 fn flip(b: &mut Builder, call: &Call) -> Checked<Val> {

@@ -110,7 +110,11 @@ fn count(b: &mut Builder, matrix: &Mat) -> Val {
 
 fn issparse(b: &mut Builder, call: &Call) -> Checked<Val> {
     let matrix = matrix(b, call, "A")?;
-    Ok(routine(b, Routine::IsSparse, &[&matrix], Ty::Bool(None)))
+    Ok(is_sparse(b, &matrix))
+}
+
+pub fn is_sparse(b: &mut Builder, matrix: &Mat) -> Val {
+    routine(b, Routine::IsSparse, &[matrix], Ty::Bool(None))
 }
 
 fn entries(b: &mut Builder, call: &Call) -> Checked<Val> {

@@ -2,10 +2,10 @@
 
 use super::code::from_bits;
 use super::machine::{Machine, Outcome, malformed};
-use crate::backend::Values;
+use crate::backend::{Fault, Values};
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::ir::deeper;
-use crate::value::{List, Scalar, Value};
+use crate::value::{List, Scalar, Sparse, Value};
 use smallvec::smallvec;
 use std::mem::{replace, take};
 
@@ -52,7 +52,8 @@ impl Machine<'_, '_> {
                 self.fill(matrix.dtype(), Scalar::Int(0), matrix.shape())?.into()
             }
             Value::Sparse(sparse) => {
-                self.fill(sparse.dtype(), Scalar::Int(0), sparse.shape())?.into()
+                let memory = &self.host.context.memory;
+                Sparse::zeros(sparse.dtype(), sparse.shape(), memory).map_err(Fault::from)?.into()
             }
             Value::List(list) => {
                 self.check_items(list.items().len())?;
@@ -68,14 +69,12 @@ impl Machine<'_, '_> {
             (a, b) if is_placeholder(&b) => a,
             (a, b) if is_placeholder(&a) => b,
             (Value::Scalar(Scalar::Float(a)), Value::Scalar(Scalar::Float(b))) => (a + b).into(),
-            (Value::Matrix(a), Value::Matrix(b)) if a.dtype() == b.dtype() => {
-                if a.dtype().is_float() { self.add(a, b)? } else { a }.into()
-            }
-            (a, b) if a.is_sparse() || b.is_sparse() => {
-                let mut both = [a, b];
-                crate::backend::sparse::densify_all(&mut both, &self.host.context.memory)?;
-                let [a, b] = both;
-                self.accumulate(a, b)?
+            (a, b) if let Some(dtype) = a.dtype().filter(|&dtype| b.dtype() == Some(dtype)) => {
+                if dtype.is_float() {
+                    self.add(dtype, a, b)?
+                } else {
+                    a
+                }
             }
             (Value::List(mut a), Value::List(mut b)) if a.items().len() == b.items().len() => {
                 self.check_items(a.items().len())?;

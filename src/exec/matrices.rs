@@ -77,18 +77,20 @@ impl Machine<'_, '_> {
     }
 
     /// Both must have one float type.
-    pub fn add(&mut self, a: Matrix, b: Matrix) -> Outcome<Matrix> {
+    pub fn add(&mut self, dtype: DType, a: Value, b: Value) -> Outcome<Value> {
         let is_zeros = |matrix: &Matrix| {
             matrix.get(0, 0) == Some(Scalar::Float(0.0)) && matrix.stored_part().numel() == 1
         };
         if a.shape() != b.shape() {
             malformed("the matrices to add differ in shape")
-        } else if is_zeros(&b) {
+        } else if b.as_matrix().is_some_and(is_zeros) {
             Ok(a)
-        } else if is_zeros(&a) {
+        } else if a.as_matrix().is_some_and(is_zeros) {
             Ok(b)
         } else {
-            self.store(&self.plan.kernels.add[a.dtype() as usize], &mut [a.into(), b.into()])
+            self.count_launch();
+            let add = &self.plan.kernels.add[dtype as usize];
+            Ok(self.host.backend.kernel(add, &mut [a, b], self.host.context)?.remove(0))
         }
     }
 
@@ -104,11 +106,7 @@ impl Machine<'_, '_> {
 
     pub fn reshape(&mut self, matrix: Matrix, shape: [usize; 2], by_row: bool) -> Outcome<Matrix> {
         let [rows, cols] = shape;
-        if rows.checked_mul(cols) != Some(matrix.numel()) {
-            let [old_rows, old_cols] = matrix.shape();
-            let message = format!("a {old_rows}×{old_cols} matrix cannot become {rows}×{cols}");
-            return Err(Diagnostic::error(Code::Reshape, message));
-        }
+        check_reshape(matrix.shape(), shape)?;
         if !by_row {
             return Ok(self.reshape(matrix.transposed(), [cols, rows], true)?.transposed());
         }
@@ -151,7 +149,7 @@ impl Machine<'_, '_> {
     pub fn set(&mut self) -> Outcome<Matrix> {
         self.detach_small_views(0)?;
         let (matrix, entry) = (self.matrix(0)?, self.scalar(3)?);
-        let [row, col] = entry_position(&matrix, [self.int(1)?, self.int(2)?])?;
+        let [row, col] = entry_position(matrix.shape(), [self.int(1)?, self.int(2)?])?;
         let kernel = &self.plan.kernels.set[matrix.dtype() as usize];
         let [a, b, c, d, e, f] =
             [row, row + 1, 1, col, col + 1, 1].map(|bound| (bound as i64).into());
@@ -198,8 +196,15 @@ impl Machine<'_, '_> {
     }
 }
 
-pub fn entry_position(matrix: &Matrix, indices: [i64; 2]) -> Result<[usize; 2], Fault> {
-    let shape = matrix.shape();
+pub fn check_reshape([old_rows, old_cols]: [usize; 2], [rows, cols]: [usize; 2]) -> Outcome {
+    if rows.checked_mul(cols) == Some(old_rows * old_cols) {
+        return Ok(());
+    }
+    let message = format!("a {old_rows}×{old_cols} matrix cannot become {rows}×{cols}");
+    Err(Diagnostic::error(Code::Reshape, message))
+}
+
+pub fn entry_position(shape: [usize; 2], indices: [i64; 2]) -> Result<[usize; 2], Fault> {
     let along = |axis: usize| {
         let index = indices[axis];
         let position = usize::try_from(index).ok().filter(|&position| position < shape[axis]);

@@ -14,6 +14,7 @@ mod outside;
 mod profile;
 mod progress;
 mod registers;
+mod sparse;
 mod steps;
 #[cfg(test)]
 mod tests;

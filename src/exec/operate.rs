@@ -36,7 +36,12 @@ impl Machine<'_, '_> {
         if let Op::Format(_) | Op::Save(_) | Op::Plot(_) = op {
             gpu::bring_to_host(&mut self.args, &self.host.context.memory)?;
         }
-        if let Op::Format(_) | Op::Host(_) = op {
+        if self.args.first().is_some_and(Value::is_sparse)
+            && let Some(result) = self.on_sparse(op)?
+        {
+            return Ok(smallvec![result]);
+        }
+        if let Op::Host(_) = op {
             sparse::densify_all(&mut self.args, &self.host.context.memory)?;
         }
         let result = match op {
@@ -59,11 +64,7 @@ impl Machine<'_, '_> {
                 let (matrix, shape) = (self.matrix(0)?, self.shape()?);
                 self.broadcast(matrix, shape, [*rows, *cols])?.into()
             }
-            Op::Fill => {
-                let [rows, cols] = self.shape()?;
-                self.host.context.memory.check_matrix(dtype, rows, cols).map_err(Fault::from)?;
-                self.fill(dtype, self.scalar(0)?, [rows, cols])?.into()
-            }
+            Op::Fill => self.filled(dtype, self.scalar(0)?, self.shape()?)?,
             Op::Slice => {
                 let matrix = self.matrix(0)?;
                 let [rows, cols] = region(matrix.shape(), &self.args[1..])?;
@@ -71,7 +72,7 @@ impl Machine<'_, '_> {
             }
             Op::Get => {
                 let matrix = self.matrix(0)?;
-                let [row, col] = entry_position(&matrix, [self.int(1)?, self.int(2)?])?;
+                let [row, col] = entry_position(matrix.shape(), [self.int(1)?, self.int(2)?])?;
                 let entry = matrix.slice(Range::new(row, 1), Range::new(col, 1));
                 let entry = gpu::host_view(&entry, &self.host.context.memory)?;
                 entry.get(0, 0).map_or(Value::Empty, Value::Scalar)

@@ -41,6 +41,8 @@ pub struct Emitter {
     pub ahead: RefCell<Vec<Instruction>>,
     code: RefCell<Vec<Instruction>>,
     constants: RefCell<HashMap<Id, Scalar>>,
+    /// The definitions of products, and of what transposes and binary operations make of them.
+    formulas: RefCell<HashMap<Id, (Op, Vec<Id>)>>,
     /// The sizes that were asked for, until `measure` defines them.
     sizes: RefCell<HashMap<Id, [Id; 2]>>,
 }
@@ -71,8 +73,23 @@ impl Emitter {
     pub fn emit_all(&self, op: Op, args: &[&dyn Operand], types: &[Type]) -> Vec<Val<'_>> {
         let args: Vec<_> = args.iter().map(|arg| arg.id(self)).collect();
         let results: Vec<_> = types.iter().map(|ty| self.declare(ty)).collect();
+        let is_formula = match op {
+            Op::Routine(routine) => routine.is_product(),
+            Op::Transpose | Op::Binary(_) => {
+                args.iter().any(|arg| self.formulas.borrow().contains_key(arg))
+            }
+            _ => false,
+        };
+        if is_formula {
+            self.formulas.borrow_mut().insert(results[0].id, (op.clone(), args.clone()));
+        }
         self.push(op, &args, &ids(&results), Vec::new());
         results
+    }
+
+    pub fn formula_of_product(&self, id: Id) -> Option<(Op, Vec<Val<'_>>)> {
+        let (op, args) = self.formulas.borrow().get(&id)?.clone();
+        Some((op, args.into_iter().map(|arg| self.val(arg)).collect()))
     }
 
     pub fn emit(&self, op: Op, args: &[&dyn Operand], ty: Type) -> Val<'_> {

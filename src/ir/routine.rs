@@ -162,6 +162,8 @@ routines! {
     FromEntries "from_entries" "T X X i i -> T" Fallible;
     /// The rows, columns and values of the entries that are not 0, row by row, as columns.
     Entries "entries" "T -> X X T" Pure;
+    /// The Kronecker product, as a sparse matrix.
+    Kron "sparse_kron" "T T -> T" Fallible;
 
     Seed "seed" "i ->" Effectful;
     /// `rows, cols`: in [0, 1).
@@ -187,7 +189,7 @@ impl Routine {
     /// Whether it belongs with sparse work even when no operand is sparse.
     pub fn is_about_storage(self) -> bool {
         use Routine::*;
-        matches!(self, ToSparse | ToDense | IsSparse | CountNonzero | FromEntries | Entries)
+        matches!(self, ToSparse | ToDense | IsSparse | CountNonzero | FromEntries | Entries | Kron)
     }
 
     /// Whether it changes its first operand in place when nothing else holds that.

@@ -57,7 +57,8 @@ impl Session {
         let own = self.variables.iter().filter(|(var, _)| var.module == ModuleId::default());
         let describe = |(var, stored): (&Var, &check::Stored)| Variable {
             name: var.name.to_string(),
-            ty: stored.ty.show(&mut |size| size.constant().map_or("_".into(), |n| n.to_string())),
+            ty: stored.ty.show(&mut |size| size.constant().map_or("_".into(), |n| n.to_string()))
+                + storage(&stored.leaves),
             bytes: stored.leaves.iter().map(bytes).sum(),
             device: stored
                 .leaves
@@ -196,6 +197,15 @@ impl From<&Builtin> for Function {
             parameters: names.filter(|name| !name.ends_with("...")).map(String::from).collect(),
             manual: builtin.manual(),
         }
+    }
+}
+
+/// What follows a variable's type.
+fn storage(leaves: &[Value]) -> &'static str {
+    match leaves {
+        [Value::Sparse(_)] => ", sparse",
+        _ if leaves.iter().any(Value::is_sparse) => ", with sparse parts",
+        _ => "",
     }
 }
 

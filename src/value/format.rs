@@ -126,6 +126,9 @@ impl Format {
             Value::Matrix(matrix) if *self != Format::default() => {
                 print::table(matrix, LINE_WIDTH, &|entry| self.scalar(entry, &print::rounded))
             }
+            Value::Sparse(sparse) if *self != Format::default() => {
+                print::listing(sparse, &|entry| self.scalar(entry, &print::rounded))
+            }
             other => self.text(&other.to_string(), '<'),
         }
     }

@@ -5,7 +5,7 @@ use super::remote::{DeviceCopy, Remote};
 use super::{DType, Element, Matrix, system, with_element};
 use ndarray::Array1;
 use std::fmt;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 /// Smaller buffers are left to the system allocator, which reuses them well.
@@ -134,6 +134,7 @@ struct Ledger {
     charged: AtomicUsize,
     peak: AtomicUsize,
     requested: AtomicUsize,
+    has_held_sparse: AtomicBool,
     freed: Mutex<Vec<Data>>,
 }
 
@@ -184,6 +185,14 @@ impl Memory {
     /// The bytes of every matrix made so far, freed or not.
     pub fn requested(&self) -> usize {
         self.0.requested.load(Relaxed)
+    }
+
+    pub(super) fn note_sparse(&self) {
+        self.0.has_held_sparse.store(true, Relaxed);
+    }
+
+    pub fn has_held_sparse(&self) -> bool {
+        self.0.has_held_sparse.load(Relaxed)
     }
 
     /// Refuses when `needed` more bytes would pass the limit.

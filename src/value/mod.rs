@@ -10,7 +10,6 @@ mod matrix;
 mod memory;
 mod print;
 mod remote;
-#[allow(dead_code)]
 mod sparse;
 mod system;
 mod threads;
@@ -20,7 +19,6 @@ pub(crate) use element::{Element, with_element};
 pub use format::Format;
 pub use matrix::{Matrix, Range};
 pub use memory::{Bytes, Charge, Memory, OutOfMemory};
-#[allow(unused_imports)]
 pub use sparse::{Pattern, Sparse};
 pub use threads::Threads;
 
@@ -59,6 +57,15 @@ impl Value {
         match self {
             Value::Matrix(matrix) => Some(matrix.shape()),
             Value::Sparse(sparse) => Some(sparse.shape()),
+            _ => None,
+        }
+    }
+
+    /// Likewise.
+    pub fn dtype(&self) -> Option<DType> {
+        match self {
+            Value::Matrix(matrix) => Some(matrix.dtype()),
+            Value::Sparse(sparse) => Some(sparse.dtype()),
             _ => None,
         }
     }

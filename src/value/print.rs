@@ -3,7 +3,8 @@
 #[cfg(test)]
 mod tests;
 
-use super::{DType, Matrix, Scalar, Value};
+use super::{DType, Matrix, Scalar, Sparse, Value};
+use crate::diagnostic::counted;
 use std::fmt::{self, Write};
 
 pub(super) const LINE_WIDTH: usize = 100;
@@ -72,6 +73,34 @@ fn aligned(cells: Vec<String>) -> Vec<String> {
     cells.into_iter().map(pad).collect()
 }
 
+/// `None` stands for those that are left out.
+fn shown_lines(count: usize) -> Vec<Option<usize>> {
+    if count <= MAX_ROWS {
+        return (0..count).map(Some).collect();
+    }
+    (0..EDGE_ROWS).map(Some).chain([None]).chain((count - EDGE_ROWS..count).map(Some)).collect()
+}
+
+/// The shape, type and count, then the first and last entries with their positions.
+pub(super) fn listing(sparse: &Sparse, entry: &dyn Fn(Scalar) -> String) -> String {
+    let ([rows, cols], pattern) = (sparse.shape(), sparse.pattern());
+    let count = counted(pattern.len(), "non-zero");
+    let mut text = format!("{rows}×{cols} {}, sparse with {count}", sparse.dtype());
+    let line = |place: usize| {
+        let lane = pattern.starts().partition_point(|&start| start <= place) - 1;
+        let position = format!("[{}, {}]", pattern.filled_rows()[lane], pattern.columns()[place]);
+        Some((position, entry(sparse.values().get(place, 0)?)))
+    };
+    let lines = shown_lines(pattern.len()).into_iter();
+    let (positions, values): (Vec<_>, Vec<_>) =
+        lines.map(|place| place.and_then(line).unwrap_or(("⋮".into(), String::new()))).unzip();
+    let width = positions.iter().map(|position| position.chars().count()).max().unwrap_or(0);
+    for (position, value) in positions.iter().zip(aligned(values)) {
+        text += format!("\n{COLUMN_GAP}{position:width$}{COLUMN_GAP}{value}").trim_end();
+    }
+    text
+}
+
 /// The shape and type, then as many of the outer rows and columns as fit in `width`.
 pub(super) fn table(matrix: &Matrix, width: usize, entry: &dyn Fn(Scalar) -> String) -> String {
     let [rows, cols] = matrix.shape();
@@ -79,11 +108,7 @@ pub(super) fn table(matrix: &Matrix, width: usize, entry: &dyn Fn(Scalar) -> Str
     if matrix.numel() == 0 {
         return text;
     }
-    let shown: Vec<Option<usize>> = if rows <= MAX_ROWS {
-        (0..rows).map(Some).collect()
-    } else {
-        (0..EDGE_ROWS).map(Some).chain([None]).chain((rows - EDGE_ROWS..rows).map(Some)).collect()
-    };
+    let shown = shown_lines(rows);
     let column = |col| {
         let cell = |row: &Option<usize>| matrix.get((*row)?, col).map(entry);
         aligned(shown.iter().map(|row| cell(row).unwrap_or_else(|| "⋮".into())).collect())
@@ -156,7 +181,7 @@ impl fmt::Display for Value {
             Value::Scalar(scalar) => scalar.fmt(f),
             Value::Str(text) => f.write_str(text),
             Value::Matrix(matrix) => matrix.fmt(f),
-            Value::Sparse(sparse) => write!(f, "{sparse:?}"),
+            Value::Sparse(sparse) => f.write_str(&listing(sparse, &rounded)),
             Value::List(list) => {
                 let items: Vec<_> = list.items().iter().map(Value::to_string).collect();
                 write!(f, "list({})", items.join(", "))

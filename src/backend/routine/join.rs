@@ -5,12 +5,15 @@ use crate::backend::Fault;
 use crate::value::{DType, Matrix};
 
 /// The shape of the blocks joined along `axis`, once the 0×0 ones are left out.
-fn joined_shape(blocks: &mut Matrices, axis: usize) -> Result<[usize; 2], Fault> {
-    blocks.retain(|block| block.shape() != [0, 0]);
-    let mut shape = blocks.first().map_or([0, 0], Matrix::shape);
-    for block in blocks.iter().skip(1) {
-        require(block.shape()[1 - axis] == shape[1 - axis], "joined blocks do not line up")?;
-        shape[axis] = shape[axis].saturating_add(block.shape()[axis]);
+pub fn joined_shape(
+    blocks: impl Iterator<Item = [usize; 2]>,
+    axis: usize,
+) -> Result<[usize; 2], Fault> {
+    let mut blocks = blocks.filter(|&block| block != [0, 0]);
+    let mut shape = blocks.next().unwrap_or([0, 0]);
+    for block in blocks {
+        require(block[1 - axis] == shape[1 - axis], "joined blocks do not line up")?;
+        shape[axis] = shape[axis].saturating_add(block[axis]);
     }
     if isize::try_from(shape[axis]).is_err() {
         return Err(Fault::JoinTooLong);
@@ -19,7 +22,8 @@ fn joined_shape(blocks: &mut Matrices, axis: usize) -> Result<[usize; 2], Fault>
 }
 
 pub fn rows(worker: impl Worker, dtype: DType, mut blocks: Matrices) -> Result<Matrix, Fault> {
-    let [rows, cols] = joined_shape(&mut blocks, 0)?;
+    blocks.retain(|block| block.shape() != [0, 0]);
+    let [rows, cols] = joined_shape(blocks.iter().map(Matrix::shape), 0)?;
     if blocks.is_empty() {
         return worker.matrix(dtype, [0, 0]);
     }
@@ -55,7 +59,8 @@ pub fn rows(worker: impl Worker, dtype: DType, mut blocks: Matrices) -> Result<M
 }
 
 pub fn cols(worker: impl Worker, dtype: DType, mut blocks: Matrices) -> Result<Matrix, Fault> {
-    let shape = joined_shape(&mut blocks, 1)?;
+    blocks.retain(|block| block.shape() != [0, 0]);
+    let shape = joined_shape(blocks.iter().map(Matrix::shape), 1)?;
     // A wide matrix that grows by a few columns is kept column by column, so that it can be appended to.
     let appends = blocks.first().is_some_and(|first| {
         first.holders() == 1

@@ -69,10 +69,18 @@ pub fn indices(
     }
 }
 
+/// The positions that two vectors of `indices` give.
+pub fn pairs<'a>(
+    rows: &'a Matrix,
+    cols: &'a Matrix,
+) -> Result<impl ExactSizeIterator<Item = [usize; 2]> + 'a, Fault> {
+    require(rows.numel() == cols.numel(), "paired indices differ in length")?;
+    Ok(ints(rows).iter().zip(ints(cols)).map(|(&row, &col)| [row as usize, col as usize]))
+}
+
 /// Refuses a shape with more entries than an int can count.
 pub fn countable(shape: [usize; 2]) -> Result<[usize; 2], Fault> {
-    let count = shape[0].checked_mul(shape[1]).and_then(|count| isize::try_from(count).ok());
-    count.map(|_| shape).ok_or(Fault::Uncountable { shape })
+    Sparse::is_countable(shape).then_some(shape).ok_or(Fault::Uncountable { shape })
 }
 
 /// An `i64` column with a number for each position.

@@ -2,7 +2,10 @@
 
 mod algebra;
 mod convert;
+mod join;
 mod kernel;
+mod scatter;
+mod structure;
 
 use super::cpu::Cpu;
 use super::routine::Operands;
@@ -51,6 +54,9 @@ pub fn run_routine(
         }
         (DeviceOf, _) => return dense.routine(routine, dtype, args, context),
         _ => gpu::bring_to_host(args, &context.memory)?,
+    }
+    if let Some(result) = structure::run(routine, &Operands(args), dense, context)? {
+        return Ok(smallvec![result]);
     }
     if let Some(results) = convert::run(routine, &Operands(args), context)? {
         return Ok(results);

@@ -5,6 +5,7 @@ mod determinant;
 mod elementwise;
 mod index;
 mod linalg;
+mod sparse;
 mod systems;
 
 pub use index::viewed_entry;
@@ -130,7 +131,8 @@ fn routine<'e>(routine: Routine, step: &Step<'_, 'e>, g: Val<'e>) -> Option<Vec<
         Diag => vec![g.routine(Diagonal, &[]).reshape(x.shape())],
         Diagonal => vec![total().routine(AddAt, &[&g, &g.rows().iota(), &g.rows().iota()])],
         ToDevice | ToHost | ToSparse | ToDense => vec![g],
-        FromEntries => vec![g.routine(GatherAt, &[&args[1], &args[2]]).reshape(x.shape())],
+        FromEntries => vec![sparse::sampled(g, args[1], args[2]).reshape(x.shape())],
+        Kron => sparse::kron(x, args[1], g).into(),
         Entries => vec![total().routine(AddAt, &[&g, &results[0], &results[1]])],
         Tril | Triu | Flip => vec![g.routine(routine, &[&args[1]])],
 

@@ -1,13 +1,16 @@
 //! A matrix that stores only its entries that are not 0.
 
+mod build;
 mod pattern;
+mod set;
+mod views;
 
 pub use pattern::Pattern;
 
 use super::{DType, Element, Matrix, Memory, OutOfMemory, Scalar, with_element};
 use std::sync::{Arc, OnceLock};
 
-/// Never changed once made. No stored entry equals 0, so equal matrices have equal patterns. Its
+/// Changed only while it has one holder. No stored entry equals 0, so equal matrices have equal patterns. Its
 /// rows times its columns fit in an `isize`, as a dense matrix's do.
 #[derive(Clone, Debug)]
 pub struct Sparse(Arc<Stored>);
@@ -44,6 +47,7 @@ impl Sparse {
                 pattern = kept.into();
             }
         });
+        memory.note_sparse();
         Arc::get_mut(&mut pattern).into_iter().for_each(Pattern::shrink);
         Ok(Self(Arc::new(Stored { pattern, values, transpose: OnceLock::new() })))
     }
@@ -53,50 +57,9 @@ impl Sparse {
         Self::new(Pattern::new(shape, 0, memory)?.into(), memory.matrix(dtype, 0, 1)?, memory)
     }
 
-    /// The matrix must be on the host. Zeros that are broadcast cost nothing.
-    pub fn from_dense(matrix: &Matrix, memory: &Memory) -> Result<Self, OutOfMemory> {
-        let count = matrix.count_nonzero();
-        let mut pattern = Pattern::new(matrix.shape(), count, memory)?;
-        let values = with_element!(matrix.dtype(), T => {
-            memory.build::<T, OutOfMemory>(count, 1, |out| {
-                let view = matrix.view::<T>();
-                let entries = view.indexed_iter().filter(|(_, value)| **value != T::default());
-                for (out, ((row, col), value)) in out.iter_mut().zip(entries) {
-                    pattern.push(row, col);
-                    *out = *value;
-                }
-                Ok(())
-            })?
-        });
-        Self::new(pattern.into(), values, memory)
-    }
-
-    /// Entry `k` of `values`, a contiguous column, goes to `position(k)`, which must be inside the
-    /// shape. Repeats add up in their order; integers wrap, and bools are or-ed.
-    pub fn from_entries(
-        shape: [usize; 2],
-        position: &dyn Fn(usize) -> [usize; 2],
-        values: &Matrix,
-        memory: &Memory,
-    ) -> Result<Self, OutOfMemory> {
-        let (count, mut working) = (values.numel(), memory.charge());
-        working.set(count.saturating_mul(16), || format!("sorting {count} entries"))?;
-        let flat = |[row, col]: [usize; 2]| row * shape[1] + col;
-        let mut order = Vec::from_iter((0..count).map(|k| (flat(position(k)), k)));
-        order.sort_unstable();
-        let groups = order.chunk_by(|a, b| a.0 == b.0);
-        let mut pattern = Pattern::new(shape, groups.clone().count(), memory)?;
-        groups.clone().for_each(|group| pattern.push(group[0].0 / shape[1], group[0].0 % shape[1]));
-        let sums = with_element!(values.dtype(), T => {
-            let all = values.as_slice::<T>().unwrap_or_default();
-            memory.build::<T, OutOfMemory>(pattern.len(), 1, |out| {
-                for (out, group) in out.iter_mut().zip(groups) {
-                    *out = group[1..].iter().fold(all[group[0].1], |sum, &(_, k)| sum.plus(all[k]));
-                }
-                Ok(())
-            })?
-        });
-        Self::new(pattern.into(), sums, memory)
+    /// Whether a matrix may have this shape.
+    pub fn is_countable([rows, cols]: [usize; 2]) -> bool {
+        [rows, cols, rows.saturating_mul(cols)].iter().all(|&count| isize::try_from(count).is_ok())
     }
 
     pub fn dtype(&self) -> DType {
@@ -124,17 +87,6 @@ impl Sparse {
             None => (row < rows && col < cols)
                 .then(|| with_element!(self.dtype(), T => T::default().to_scalar())),
         }
-    }
-
-    /// Made once and kept, since a loop is likely to ask again.
-    pub fn transposed(&self, memory: &Memory) -> Result<Self, OutOfMemory> {
-        if let Some(known) = self.0.transpose.get() {
-            return Ok(known.clone());
-        }
-        let ([rows, cols], positions) = (self.shape(), Vec::from_iter(self.pattern().positions()));
-        let swapped = |k: usize| [positions[k][1], positions[k][0]];
-        let made = Self::from_entries([cols, rows], &swapped, self.values(), memory)?;
-        Ok(self.0.transpose.get_or_init(|| made).clone())
     }
 
     pub fn to_dense(&self, memory: &Memory) -> Result<Matrix, OutOfMemory> {

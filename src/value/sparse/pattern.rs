@@ -45,6 +45,33 @@ impl Pattern {
         self.starts.push(self.columns.len());
     }
 
+    /// Adds a position that is not there yet, and gives its place.
+    pub(super) fn insert(&mut self, row: usize, col: usize) -> Result<usize, OutOfMemory> {
+        let bytes = self.bytes() + 3 * size_of::<usize>();
+        self.charge.set(bytes, || "one more entry of a sparse matrix".into())?;
+        let at = self.rows.binary_search(&row).unwrap_or_else(|at| {
+            self.rows.insert(at, row);
+            self.starts.insert(at, self.starts[at]);
+            at
+        });
+        let lane = self.starts[at]..self.starts[at + 1];
+        let place = lane.start + self.columns[lane].partition_point(|&own| own < col);
+        self.columns.insert(place, col);
+        self.starts[at + 1..].iter_mut().for_each(|start| *start += 1);
+        Ok(place)
+    }
+
+    /// The place must be one of this row's.
+    pub(super) fn remove(&mut self, row: usize, place: usize) {
+        let at = self.rows.partition_point(|&own| own < row);
+        self.columns.remove(place);
+        self.starts[at + 1..].iter_mut().for_each(|start| *start -= 1);
+        if self.starts[at] == self.starts[at + 1] {
+            self.rows.remove(at);
+            self.starts.remove(at);
+        }
+    }
+
     /// Gives back the room that was not used.
     pub(super) fn shrink(&mut self) {
         for part in [&mut self.rows, &mut self.starts, &mut self.columns] {

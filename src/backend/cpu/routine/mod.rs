@@ -97,7 +97,7 @@ pub fn run(
         RandInt => stream.integers(job, args.shape()?, args.int(2)?, args.int(3)?),
         RandPerm => stream.permutation(job, args.size(0)?),
 
-        ToSparse | ToDense | IsSparse | CountNonzero | FromEntries | Entries => {
+        ToSparse | ToDense | IsSparse | CountNonzero | FromEntries | Entries | Kron => {
             Err(Fault::Malformed("this routine is not dense work"))
         }
         ToDevice | ToHost => Ok(args.matrix(0)?.clone()),
