@@ -19,6 +19,7 @@ mod pty;
 mod quantize;
 mod random;
 mod repl;
+mod sparse;
 mod support;
 #[cfg(unix)]
 mod terminal;
