@@ -175,11 +175,7 @@ fn kron(b: &mut Builder, call: &Call) -> Checked<Val> {
     let is_sparse = b.binary(Or, &first, &second)?;
     b.choose(&is_sparse, |b, is_sparse| {
         if is_sparse {
-            let dtype = match left.dtype.max(right.dtype) {
-                DType::Bool => DType::I64,
-                dtype => dtype,
-            };
-            return Ok(sparse_kron(b, [&left, &right], dtype, &shape));
+            return Ok(sparse_kron(b, [&left, &right], left.dtype.max(right.dtype), &shape));
         }
         let scales = repeat(b, &left, &right.shape(), Repeat::EachEntry);
         let blocks = repeat(b, &right, &left.shape(), Repeat::Whole);
