@@ -17,7 +17,10 @@ pub fn blocks(
     let shape = countable(joined_shape(blocks.iter().map(Sparse::shape), axis)?)?;
     let values = stacked(blocks.iter().map(Sparse::values), dense, context)?;
     // Each filled row of each block: its row, its first column, its first value, and its columns.
-    let (mut lanes, mut corner, mut first) = (Vec::new(), [0, 0], 0);
+    let count: usize = blocks.iter().map(|block| block.pattern().filled_rows().len()).sum();
+    let mut working = context.memory.charge();
+    working.set(count * size_of::<([usize; 3], &[usize])>(), || "this sparse join".into())?;
+    let (mut lanes, mut corner, mut first) = (Vec::with_capacity(count), [0, 0], 0);
     for block in &blocks {
         let pattern = block.pattern();
         lanes.extend(pattern.lanes().map(|(row, lane)| {
