@@ -118,4 +118,4 @@ macro_rules! case_files {
     )*};
 }
 
-case_files!(core language control functions indexing rearranging, shapes grad device files);
+case_files!(core language control functions indexing rearranging shapes grad device files);

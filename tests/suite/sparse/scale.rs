@@ -53,6 +53,8 @@ diff(S, axis=0) => 4 2
 S[:, 0] @ S[0, :] => 1 -6
 X = S; X[1, 1] = 7 => 4 10
 X = S; X[:, 0] = 0 => 2 6
+X = S; X[S > 0] = 0 => 1 -3
+X = S; X[S > 0] = 5 => 3 7
 X = S; X[at([1; 1], [2; 2])] += 1 => 4 5
 X = S; X += S; X *= 2 => 3 12";
 
@@ -79,6 +81,7 @@ nnz(T @ T') == 5 * n - 6, sum(T) - n => true 2
 round(solve(T, x)[n // 2] * 1e9) => 1000000000
 round(norm(solve(T + S / 8, (T + S / 8) @ x) - x) * 1e9) => 0
 sum(grad(fn(w) { sum((S @ w) ^ 2) })(x)) => 58
+sum(grad(fn(v) { sum(sparse([0; 5], [1; 2], v, n, n) @ x) })([2; 3])) => 2
 round(grad(fn(w) { sum(solve(T, w)) })(x)[n // 2] * 1e9) => 1000000000";
 
 const VECTORS: &str = "
