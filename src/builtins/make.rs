@@ -3,6 +3,7 @@
 use super::Call;
 use super::Rule::Direct;
 use super::operands::{require_value, routine, sizes};
+use super::sparse::is_sparse;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::emit::{Builder, Checked, SymbolKind, Test, Ty, Val};
 use crate::ir::{Op, Routine, Size};
@@ -66,7 +67,16 @@ fn zeros_like(b: &mut Builder, call: &Call) -> Checked<Val> {
     b.map_leaves(&[call["x"].clone()], |b, leaves| {
         let ((leaf, dtype), zero) = (b.numeric(&leaves[0])?, b.int(0));
         Ok(match leaf.mat() {
-            Some(matrix) => b.emit_matrix(Op::ZerosLike, &leaf.ids, dtype, matrix.shape()).val,
+            Some(matrix) => {
+                let is_sparse = is_sparse(b, &matrix);
+                b.choose(&is_sparse, |b, is_sparse| {
+                    let zeros = b.fill(&zero, dtype, matrix.shape()).val;
+                    Ok(match is_sparse {
+                        true => routine(b, Routine::ToSparse, &[&zeros], zeros.ty.clone()),
+                        false => zeros,
+                    })
+                })?
+            }
             None => b.cast(&zero, dtype),
         })
     })

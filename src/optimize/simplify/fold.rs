@@ -87,11 +87,14 @@ impl Simplifier<'_> {
     }
 
     fn plainer_form(&mut self, instruction: &Instruction) -> Option<(Op, Ids)> {
-        let Instruction { op, args, .. } = instruction;
+        let Instruction { op, args, site, .. } = instruction;
         let first = *args.first()?;
         let is_float = self.program.ty(first).dtype()?.is_float();
         let (entry, [rows, cols]) = match op {
             Op::Accumulate if is_float => return Some((Op::Binary(BinaryOp::Add), args.clone())),
+            Op::ZerosLike if is_float => {
+                (self.new_constant(Scalar::Float(0.0), site), self.shape(first)?)
+            }
             Op::Transpose | Op::Reshape { .. } | Op::Broadcast { .. } => {
                 (self.fill_entry(first)?, self.traced_shape(instruction)?)
             }

@@ -37,7 +37,6 @@ impl Simplifier<'_> {
             Op::Unary(_) | Op::Binary(_) | Op::Select | Op::Cast => {
                 args.iter().find_map(|&arg| self.shape(arg))?
             }
-            Op::ZerosLike => first?,
             Op::Update(_) | Op::Set | Op::Routine(PutBlock | AddBlock | PutAt | AddAt) => first?,
             Op::Fill | Op::Reshape { .. } | Op::Broadcast { .. } => [args[1], args[2]],
             Op::Transpose => [first?[1], first?[0]],
