@@ -51,6 +51,17 @@ impl Flaw {
         Self { column: Some(field + 1), ..self.on_line(line) }
     }
 
+    pub fn line(&self) -> Option<usize> {
+        self.line
+    }
+
+    /// Puts a likelier remedy ahead of the others.
+    pub fn first_help(mut self, text: String) -> Self {
+        self.help.retain(|other| *other != text);
+        self.help.insert(0, text);
+        self
+    }
+
     pub fn help(mut self, text: impl Into<String>) -> Self {
         self.help.push(text.into());
         self

@@ -1,5 +1,6 @@
 //! What each column holds, which settles the text columns and the notation of numbers.
 
+use super::display::{is_formatted, is_formula_error};
 use super::number::{Kind, Marks, Notation, is_missing};
 use super::records::{Cell, Cells};
 use super::table::{Rows, Table};
@@ -22,6 +23,8 @@ const WORD: usize = Marks::COUNT;
 struct Tally {
     numbers: usize,
     words: usize,
+    /// The words that do not stand for a number, as `5%` and `#DIV/0!` do.
+    labels: usize,
     examples: Vec<(usize, Example)>,
 }
 
@@ -40,7 +43,11 @@ impl Census {
         let count = |tally: &mut Tally, cell: Cell, line, field| {
             let (slot, count) = match Kind::of(cell.text, markers) {
                 Kind::Missing => return,
-                Kind::Word => (WORD, &mut tally.words),
+                Kind::Word => {
+                    tally.labels +=
+                        usize::from(!is_formatted(cell) && !is_formula_error(cell.text));
+                    (WORD, &mut tally.words)
+                }
                 Kind::Number(marks) => (marks as usize, &mut tally.numbers),
             };
             *count += 1;
@@ -53,6 +60,7 @@ impl Census {
             for (total, tally) in total.iter_mut().zip(tallies) {
                 total.numbers += tally.numbers;
                 total.words += tally.words;
+                total.labels += tally.labels;
                 total.examples.extend(tally.examples);
             }
         }
@@ -62,7 +70,7 @@ impl Census {
     /// The first word of a text column; `None` for any other.
     pub fn text(&self, field: usize) -> Option<&Example> {
         let tally = &self.0[field];
-        tally.example(WORD).filter(|_| tally.words > tally.numbers)
+        tally.example(WORD).filter(|_| tally.labels > 0 && tally.words > tally.numbers)
     }
 
     fn first(&self, fields: &[usize], kinds: &[Marks]) -> Option<&Example> {

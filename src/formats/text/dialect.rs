@@ -1,5 +1,6 @@
 //! The separator and the number of fields, judged from the first lines.
 
+use super::display::is_formula_error;
 use super::number::{Kind, is_missing};
 use super::records::{Cell, Cells, Record, SPACES};
 use super::window::Window;
@@ -18,8 +19,8 @@ const FEWEST_LINES: usize = 4;
 pub struct Dialect {
     pub separator: u8,
     pub width: usize,
-    /// Whether each row ends in a separator, after its `width` fields.
-    pub trailing: bool,
+    /// How many empty fields end each row, after its `width` fields.
+    pub trailing: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -95,6 +96,11 @@ impl Dialect {
         if aligned { spaces.dialect } else { best.unwrap_or(&trials[0]).dialect }
     }
 
+    /// How many fields a row has in the file.
+    pub fn fields(&self) -> usize {
+        self.width + self.trailing
+    }
+
     #[inline]
     pub fn role(&self, text: &[u8]) -> Role {
         if text.first().is_some_and(u8::is_ascii_digit) {
@@ -111,16 +117,14 @@ impl Dialect {
     /// Rows start with `#` too: `#N/A,2` and `#ff0000,2` are data.
     fn is_comment(&self, text: &[u8], hash: usize) -> bool {
         let mut cells = Cells::new(text, self.separator).map(|cell| cell.text);
-        let Some([b'#', after @ ..]) = cells.next() else { return false };
-        let spreadsheet_error = after == b"N/A"
-            || matches!(after, [b'A'..=b'Z', .., b'!' | b'?'])
-                && !after.iter().any(|byte| byte.is_ascii_lowercase() || *byte == b' ');
+        let Some(first @ [b'#', after @ ..]) = cells.next() else { return false };
+        let colour = after.len() == 6 && after.iter().all(u8::is_ascii_hexdigit);
         let is_number = |text: &[u8]| Kind::of(text, &[]).is_number();
         let set_apart = text.get(hash + 1).is_some_and(|&byte| byte == b' ');
         let disabled_row = set_apart && (self.separator == SPACES || is_number(after.trim_ascii()));
-        let fits = cells.clone().count() + 1 == self.width + usize::from(self.trailing);
+        let fits = cells.clone().count() + 1 == self.fields();
         let is_value = |text: &[u8]| is_number(text) || !text.is_empty() && is_missing(text, &[]);
-        !spreadsheet_error && (disabled_row || !fits || !cells.any(is_value))
+        !is_formula_error(first) && (disabled_row || !fits || !colour && !cells.any(is_value))
     }
 
     /// The lines of the sample, which ends early at a quote that does not close.
@@ -152,14 +156,14 @@ impl Dialect {
     /// Whether `rest` is what follows the last field of a row.
     #[inline]
     pub fn ends_row(&self, mut rest: Cells) -> bool {
-        (!self.trailing || rest.next().is_some_and(|cell| cell.text.is_empty()))
+        (0..self.trailing).all(|_| rest.next().is_some_and(|cell| cell.text.is_empty()))
             && rest.next().is_none()
     }
 
     #[cold]
     pub fn ragged(&self, record: Record) -> Flaw {
         let found = Cells::new(record.text, self.separator).count();
-        let expected = self.width + usize::from(self.trailing);
+        let expected = self.fields();
         let row = Cell { text: record.text, quoted: false }.shown();
         if found == expected {
             return Flaw::new(format!("the row {row} has a value where the others end"))
@@ -172,6 +176,7 @@ impl Dialect {
         let mut cells = Cells::new(record.text, self.separator);
         if cells.next().is_some_and(|cell| Kind::of(cell.text, &[]) == Kind::Word) {
             flaw.help("`skip=` passes over lines above the table, and `sep=` names the separator")
+                .help("if this line is a note, start it with `#`")
         } else if self.separator == b',' && found > expected {
             flaw.help(r#"if its commas are decimal marks, pass `decimal=","`"#)
         } else {
@@ -193,7 +198,7 @@ struct Trial {
 
 impl Trial {
     fn new(window: &Window, separator: u8, options: &Options) -> Self {
-        let mut lines = Dialect { separator, width: 0, trailing: false }.lines(window, options);
+        let mut lines = Dialect { separator, width: 0, trailing: 0 }.lines(window, options);
         lines.retain(|line| !line.is_empty());
         // Numbers weigh more, so that a long preamble does not outvote a short table.
         let mut votes = HashMap::new();
@@ -206,12 +211,18 @@ impl Trial {
         let fields = votes.into_iter().max_by_key(|(_, vote)| *vote).map_or(1, |(count, _)| count);
         lines.retain(|line| line.cells.len() == fields);
 
-        let ends_bare =
-            |line: &Line| line.cells.last().is_some_and(|(cell, _)| cell.text.is_empty());
-        let trailing = fields > 1 && lines.iter().all(ends_bare);
-        let numbers = lines.iter().flat_map(|line| &line.cells).filter(|(_, k)| k.is_number());
+        let bare_end = |line: &Line| {
+            line.cells.iter().rev().take_while(|(cell, _)| cell.text.is_empty()).count()
+        };
+        let trailing = lines.iter().map(bare_end).min().unwrap_or(0);
+        // `1 234,5` is no evidence that commas separate.
+        let is_evidence = |cell: &Cell| separator != b',' || !cell.text.contains(&b' ');
+        let numbers = lines
+            .iter()
+            .flat_map(|line| &line.cells)
+            .filter(|(cell, kind)| kind.is_number() && is_evidence(cell));
         Self {
-            dialect: Dialect { separator, width: fields - usize::from(trailing), trailing },
+            dialect: Dialect { separator, width: fields - trailing, trailing },
             fitting: lines.len(),
             number_bytes: numbers.map(|(cell, _)| cell.text.len()).sum(),
             mixed: lines.iter().any(|line| line.has_word() && line.numbers() > 0),
@@ -219,7 +230,7 @@ impl Trial {
     }
 
     fn splits(&self) -> bool {
-        self.dialect.width > 1 || self.dialect.trailing
+        self.dialect.fields() > 1
     }
 
     fn score(&self) -> (usize, usize) {

@@ -1,5 +1,6 @@
 //! Parsing rows straight into the result.
 
+use super::display::is_formatted;
 use super::number::{FromText, Kind, Notation, is_missing, plain};
 use super::records::{Cell, Cells, Record};
 use super::table::{Rows, Table};
@@ -121,7 +122,7 @@ impl<'a> Parser<'a> {
     fn explain(&self, row: Record, field: usize, cell: Cell, dtype: DType) -> Flaw {
         let layout = &self.table.layout;
         let cells = || Cells::new(row.text, layout.dialect.separator);
-        if cells().count() != layout.dialect.width + usize::from(layout.dialect.trailing) {
+        if cells().count() != layout.dialect.fields() {
             return layout.dialect.ragged(row);
         }
         let shown = cell.shown();
@@ -147,6 +148,10 @@ impl<'a> Parser<'a> {
             let decimal = char::from(self.plan.notation.decimal);
             is(&format!(r#"is not a number when the decimal mark is "{decimal}""#))
                 .help("`decimal=` names the mark")
+        } else if is_formatted(cell) {
+            is("is a number in a percent, currency or accounting format")
+                .help("export the column in a plain number format, or leave it out with `columns=`")
+                .help("if these are labels, list them in `text=(column = labels)`")
         } else if cells().any(|cell| kind(cell).is_number()) {
             is("is not a number").help(as_missing)
         } else {

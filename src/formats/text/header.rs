@@ -53,6 +53,13 @@ impl Judge {
         if has_numbers_for_names(line, below) {
             return Ok(true);
         }
+        if may_be_axis(line, below) {
+            return Err(Flaw::new("these rising numbers could be column names, or data")
+                .at(line.record.line, 1)
+                .help(
+                    "pass `header=true` if they are names, and `header=false` if they are data",
+                ));
+        }
         if !self.numeric.contains(&true) {
             let recurs = |other: &&Line| {
                 let mut pairs = line.cells.iter().zip(&other.cells);
@@ -66,9 +73,17 @@ impl Judge {
         let is_marker = strays.iter().all(|(_, cell)| cell.text == first.text)
             && below.iter().filter(|other| other.numbers() > 0).any(holds_first);
         let names = line.cells.iter().filter(|(cell, kind)| *kind == Kind::Word && is_name(cell));
+        // `true` and `inf` are names above a column in which no number is spelt out.
+        let spelt = |line: &Line, field: usize| {
+            line.cells[field].0.text.first().is_some_and(u8::is_ascii_alphabetic)
+        };
+        let is_value = |&field: &usize| {
+            line.cells[field].1.is_number()
+                && (!spelt(line, field) || below.iter().any(|row| spelt(row, field)))
+        };
         if !is_marker
             && strays.iter().any(|(_, cell)| is_name(cell))
-            && names.count() > line.numbers()
+            && names.count() > (0..line.cells.len()).filter(is_value).count()
         {
             return Ok(true);
         }
@@ -95,6 +110,37 @@ fn is_name(cell: &Cell) -> bool {
 /// Whether the cells count up by one from `first`.
 pub fn counts_from<'a>(first: i64, cells: impl Iterator<Item = Cell<'a>>) -> bool {
     cells.zip(first..).all(|(cell, expected)| cell.text == expected.to_string().as_bytes())
+}
+
+/// Whether the line is like the top of a cross table, such as wavelengths above spectra.
+fn may_be_axis(line: &Line, below: &[&Line]) -> bool {
+    let wholes = |line: &Line| -> Option<Vec<i64>> {
+        line.cells[1..]
+            .iter()
+            .map(|(cell, _)| str::from_utf8(cell.text).ok()?.parse().ok())
+            .collect()
+    };
+    let Some(axis) = wholes(line).filter(|axis| axis.len() > 1 && axis.is_sorted_by(|a, b| a < b))
+    else {
+        return false;
+    };
+    let labels = || below.iter().map(|row| row.cells[0]);
+    let (corner, corner_kind) = line.cells[0];
+    let worded = labels().all(|(_, kind)| kind == Kind::Word);
+    let fractions = below.iter().all(|row| {
+        wholes(row).is_none() && row.cells[1..].iter().all(|(_, kind)| kind.is_number())
+    });
+    let even =
+        axis.len() > 2 && axis.windows(3).all(|w| w[0].abs_diff(w[1]) == w[1].abs_diff(w[2]));
+    let like_names = if corner.text.is_empty() {
+        let counted = (0..2).any(|first| counts_from(first, labels().map(|(cell, _)| cell)));
+        let positions = counts_from(0, line.cells[1..].iter().map(|(cell, _)| *cell));
+        labels().all(|(cell, _)| !cell.text.is_empty())
+            && (worded || counted || positions || even && fractions)
+    } else {
+        corner_kind == Kind::Word && worded && even && fractions
+    };
+    below.len() > 1 && like_names
 }
 
 /// Numbers are names when only they are quoted, when they are a run of years above other values,

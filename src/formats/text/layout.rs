@@ -46,11 +46,11 @@ impl Layout {
         Ok(Self { dialect, names })
     }
 
-    /// How many leading fields are row labels: an unnamed first column beside named ones.
+    /// How many leading fields are row labels: unnamed first columns beside named ones.
     pub fn label_fields(&self) -> usize {
-        let labelled = matches!(self.names.as_deref(), Some([first, others @ ..])
-            if first.is_empty() && !others.is_empty() && others.iter().all(|name| !name.is_empty()));
-        labelled.into()
+        let names = self.names.as_deref().unwrap_or_default();
+        let unnamed = names.iter().position(|name| !name.is_empty()).unwrap_or(0);
+        if names[unnamed..].iter().any(String::is_empty) { 0 } else { unnamed }
     }
 }
 
@@ -100,11 +100,16 @@ impl Sample<'_> {
         if insisted || self.holds_wanted(line) || judge.is_header(line, below)? {
             self.check_titles(line, None)?;
             let next = self.lines.iter().find(|next| next.start > line.start);
-            let end = next.filter(|next| self.is_rule(next)).unwrap_or(line).end;
+            let end = next
+                .filter(|next| self.is_rule(next) || names_index(line, next, below))
+                .unwrap_or(line)
+                .end;
+            check_levels(line, below)?;
             return Ok(Some((Some(names(line).collect()), end)));
         }
         self.check_titles(first, Some(&full))?;
         self.check_commas(first, &full)?;
+        self.check_spaces(first, &full)?;
         Ok(Some((commented, start)))
     }
 
@@ -184,6 +189,23 @@ impl Sample<'_> {
         })
     }
 
+    /// `price` above `1 234` is a header above thousands as well as a title above two columns.
+    fn check_spaces(&self, first: &Line, rows: &[&Line]) -> Result<(), Flaw> {
+        if self.dialect.separator == SPACES
+            && self.options.separator.is_none()
+            && self
+                .above(first)
+                .last()
+                .is_some_and(|line| !line.blank_below && line.cells.len() == 1)
+            && rows.iter().all(|row| Kind::of(row.record.text, &[]).is_number())
+        {
+            return Err(Flaw::new("these spaces could be separators, or set off thousands")
+                .at(first.record.line, 0)
+                .help(r#"pass `sep=" "` if they separate columns, and `sep=";"` if they do not"#));
+        }
+        Ok(())
+    }
+
     /// `weight` above `70,5` is a header above decimals as well as a title above two columns.
     fn check_commas(&self, first: &Line, rows: &[&Line]) -> Result<(), Flaw> {
         let is_pair = |pair: &[(Cell, Kind)]| {
@@ -210,6 +232,39 @@ impl Sample<'_> {
             .help(r#"pass `sep=";", decimal="."` if they set off thousands"#));
         }
         Ok(())
+    }
+}
+
+/// Below several levels of column names, pandas gives the index's name a line of its own.
+fn names_index(header: &Line, next: &Line, below: &[&Line]) -> bool {
+    header.cells[0].0.text.is_empty()
+        && below.len() > 1
+        && next.cells[0].1 == Kind::Word
+        && next.cells[1..].iter().all(|(cell, _)| cell.text.is_empty())
+        && below[1..].iter().all(|row| row.cells[0].1.is_number())
+}
+
+/// Refuses a first row that alone has no label: pandas writes a second level of names so.
+fn check_levels(header: &Line, below: &[&Line]) -> Result<(), Flaw> {
+    let unlabelled = |line: &Line| line.cells[0].0.text.is_empty();
+    let repeats = names(header).collect::<HashSet<_>>().len() < header.cells.len();
+    match below {
+        [first, rows @ ..]
+            if unlabelled(header)
+                && unlabelled(first)
+                && repeats
+                && rows.first().is_some_and(|row| !unlabelled(row)) =>
+        {
+            Err(Flaw::new(
+                "this line has no row label, so it may be a second level of column names",
+            )
+            .at(first.record.line, 0)
+            .help(format!(
+                "pass `skip={}, header=true` to name the columns by it",
+                first.record.line - 1
+            )))
+        }
+        _ => Ok(()),
     }
 }
 

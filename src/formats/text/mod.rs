@@ -6,11 +6,14 @@
 
 mod census;
 mod columns;
+mod count;
 mod dialect;
+mod display;
 mod fill;
 mod header;
 mod layout;
 mod number;
+mod preamble;
 mod records;
 mod table;
 #[cfg(test)]
@@ -39,6 +42,17 @@ pub const READ_OPTIONS: &[FileOption] =
 pub const LEVELS_OPTIONS: &[FileOption] = &[Missing, Header, Skip, Separator, Decimal];
 
 pub fn load(
+    source: &Source,
+    dtype: DType,
+    options: &Options,
+    threads: &Threads,
+    context: &Context,
+) -> Result<Matrix, Problem> {
+    read(source, dtype, options, threads, context)
+        .map_err(|problem| preamble::advise(problem, source, options, context))
+}
+
+fn read(
     source: &Source,
     dtype: DType,
     options: &Options,

@@ -1,5 +1,6 @@
 //! What a cell holds: nothing, a word, or a number in one notation or another.
 
+use super::display::untypeset;
 use crate::formats::convert;
 use crate::value::{Element, Scalar};
 use smallvec::SmallVec;
@@ -44,7 +45,16 @@ impl Marks {
 pub fn is_missing(text: &[u8], markers: &[Arc<str>]) -> bool {
     matches!(
         text,
-        b"" | b"NA" | b"N/A" | b"n/a" | b"#N/A" | b"NaN" | b"nan" | b"null" | b"NULL" | b"?"
+        b"" | b"NA"
+            | b"N/A"
+            | b"n/a"
+            | b"#N/A"
+            | b"NaN"
+            | b"nan"
+            | b"null"
+            | b"NULL"
+            | b"?"
+            | b"<NA>"
     ) || markers.iter().any(|marker| marker.as_bytes() == text)
 }
 
@@ -84,6 +94,13 @@ fn split_sign(text: &[u8]) -> (&[u8], &[u8]) {
 
 /// `None` unless `text` is a number in this notation.
 pub fn plain(text: &[u8], notation: Notation) -> Option<Plain> {
+    from_ascii(text, notation).or_else(|| {
+        let (ascii, grouped) = untypeset(text)?;
+        from_ascii(&ascii, Notation { grouping: notation.grouping && !grouped, ..notation })
+    })
+}
+
+fn from_ascii(text: &[u8], notation: Notation) -> Option<Plain> {
     let (sign, unsigned) = split_sign(text);
     if unsigned.first()?.is_ascii_alphabetic() {
         let is = |text: &[u8], word: &str| text.eq_ignore_ascii_case(word.as_bytes());

@@ -1,9 +1,9 @@
 //! A table's rows, counted and cut into blocks that threads can read apart.
 
-use super::dialect::{Dialect, Role};
+use super::count::{Count, is_row};
+use super::dialect::Dialect;
 use super::layout::Layout;
-use super::number::is_missing;
-use super::records::{Cells, Record, Records};
+use super::records::{Record, Records};
 use super::window::{self, Window};
 use crate::backend::Context;
 use crate::formats::Options;
@@ -53,15 +53,6 @@ impl<'a> Iterator for Rows<'a> {
             Err(_) => true,
         });
         Some(row.unwrap_or_else(|| Err(Flaw::new("the file changed while it was being read"))))
-    }
-}
-
-/// With one column, a blank line is all that an empty cell leaves.
-fn is_row(role: Role, dialect: Dialect) -> bool {
-    match role {
-        Role::Row | Role::Empty => true,
-        Role::Blank => dialect.width == 1 && !dialect.trailing,
-        Role::Comment => false,
     }
 }
 
@@ -147,61 +138,5 @@ impl<'a> Table<'a> {
         });
         results.sort_by_key(|result| result.as_ref().err().map(|(line, _)| *line));
         results.into_iter().map(|result| result.map_err(|(_, problem)| problem)).collect()
-    }
-}
-
-#[derive(Default)]
-struct Count {
-    rows: usize,
-    /// The rows up to the last that has anything in it; spreadsheets leave empty ones below.
-    filled: usize,
-    first_blank: Option<usize>,
-    /// How many rows are labelled as totals, and the last one's row count, line and label.
-    totals: usize,
-    last_total: (usize, usize, String),
-}
-
-impl Count {
-    fn add(&mut self, record: Record, dialect: Dialect, options: &Options) -> Result<(), Flaw> {
-        let role = dialect.role(record.text);
-        self.rows += usize::from(is_row(role, dialect));
-        if role == Role::Blank && is_row(role, dialect) {
-            self.first_blank.get_or_insert(record.line);
-        }
-        if role != Role::Row {
-            return Ok(());
-        }
-        self.filled = self.rows;
-        if let Some(line) = self.first_blank.take()
-            && !options.missing.iter().any(|marker| marker.is_empty())
-        {
-            return Err(Flaw::new(
-                "in a single column, a blank line could be a missing value or a gap",
-            )
-            .at(line, 0)
-            .help(r#"pass `na=""` to read blank lines as NaN"#));
-        }
-        if !record.text[0].is_ascii_digit()
-            && let Some(label) = Cells::new(record.text, dialect.separator).next()
-            && ["total", "totals", "grand total", "sum"]
-                .iter()
-                .any(|word| label.text.eq_ignore_ascii_case(word.as_bytes()))
-        {
-            self.totals += 1;
-            self.last_total = (self.rows, record.line, label.string().into_owned());
-        }
-        Ok(())
-    }
-
-    /// Leaving out the label's column would otherwise make the totals one more observation.
-    fn check_totals(&self, options: &Options) -> Result<(), Flaw> {
-        let (row, line, label) = &self.last_total;
-        let lone_last = self.totals == 1 && *row == self.filled && *row > 2;
-        if !lone_last || is_missing(label.as_bytes(), &options.missing) {
-            return Ok(());
-        }
-        Err(Flaw::new(format!("the last row is labelled {label:?}, so it may not be data"))
-            .at(*line, 0)
-            .help(format!("pass `na={label:?}` to load it; `[:-1, :]` then leaves it out")))
     }
 }

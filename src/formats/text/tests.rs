@@ -211,3 +211,87 @@ fn what_save_writes() {
     reads(&guarded, &[(Column, string("=1+1"))], "NaN; -0");
     assert_eq!(write(stdout, &Matrix::from_vec(1, 2, vec![true, false]), &[]).unwrap(), "1,0\n");
 }
+
+#[test]
+fn typeset_numbers() {
+    reads("−1.5,1e−1\n\u{a0}2\u{a0},3", &[], "-1.5 0.1; 2 3");
+    reads(
+        "a;b\n1 234,5;1\u{a0}000\n−2\u{202f}000\u{202f}000,125;2",
+        &[],
+        "1234.5 1000; -2000000.125 2",
+    );
+    reads("1'234.5;1\n2.5;2", &[], "1234.5 1; 2.5 2");
+    reads("1 234\t1\n2 000\t2", &[], "1234 1; 2000 2");
+    reads("1 234,5\n2 345,5", &[], "1 234.5; 2 345.5");
+    assert_eq!(show(&read_stream(b"1\xa0234,5;1", F64, &[]).unwrap()), "1234.5 1");
+    for cell in ["1 23", "1234 567", "0 123", "1,5 000", "1 2345", "1 234.567,5"] {
+        refuses(&format!("a;b\n1;1\n2;2\n{cell};3"), &[], "line 4, column 1 | not a number");
+    }
+    refuses("a\n1 234,5\n2 000,5", &[], "line 2 | thousands | sep=");
+    reads("a\n1 234,5\n2 000,5", &[(Separator, string(";"))], "1234.5; 2000.5");
+}
+
+#[test]
+fn formatted_numbers_never_become_codes() {
+    let codes = [(Text, string("codes"))];
+    for cell in ["5%", "$5.00", "5,00 €", "(5.00)", "5-"] {
+        refuses(
+            &format!("a;b\n{cell};1\n{cell};2"),
+            &codes,
+            "line 2, column 1 | format | columns=",
+        );
+    }
+    refuses("a,b\n1,#DIV/0!\n2,#DIV/0!\n3,4", &codes, "line 2, column 2 | na=\"#DIV/0!\"");
+    reads("a,b\n5%,1\nnone,2", &codes, "0 1; 1 2");
+    reads("a\n5%\n10%", &[(Coded, string("a")), (Labels, strings(&["5%", "10%"]))], "0; 1");
+    refuses("a\n1\n#NV\n4", &[], "line 3 | na=\"#NV\"");
+    reads("c,n\n#ff0000,red\n#00ff00,green\nx,y", &codes, "1 1; 0 0; 2 2");
+}
+
+#[test]
+fn margins_and_notes_around_a_table() {
+    let texts = [
+        "a,b,,\n1.5,2,,\n3,4,,\n,,,\n",
+        ",,,\n,,a,b\n,,1.5,2\n,,3,4\n",
+        ",,a,b\nx,1,1.5,2\nx,2,3,4\n",
+        ",x,y\nid,,\n0,1.5,2\n1,3,4\n",
+        "true,pred\n1.5,2\n3,4\n",
+        "a,b\n1.5,2\n3,4\n\nSource: ONS 2020\nAll rights reserved\n",
+        "a,b\n1.5,2\n3,4\n,\nSource: ONS,\n",
+        "1.5 2\n3 4\n\nEnd of data\n",
+    ];
+    texts.iter().for_each(|text| reads(text, &[], "1.5 2; 3 4"));
+    reads("a,b\nTrue,<NA>\nFalse,2", &[], "1 NaN; 0 2");
+    reads("a,b\n\nx y,1\n\nz w,\n", &[(Column, 1.into())], "1; NaN");
+    refuses("a,b\n1,2\n\nSecond run\n3,4", &[], "line 4 | Second run");
+    refuses("a,b\n1,2\n3,4\nEnd of data", &[], "line 4 | `#`");
+    refuses("n,v\nx,1\ny,2\nMean:,1.5", &[(Column, 1.into())], "line 4 | na=\"Mean:\"");
+    refuses("# rows: 1\n 1 2\n\n# rows: 1\n 5 6", &[], "line 4 | Octave");
+    let instrument = "Model,X1\nPoints,3\nRate,100\n\nt,v\n1.5,2\n3,4";
+    refuses(instrument, &[], "line 2 | skip=4");
+    reads(instrument, &[(Skip, 4.into())], "1.5 2; 3 4");
+}
+
+#[test]
+fn numbers_that_may_be_names_are_not_guessed_at() {
+    for text in [",0,1\n5,1.5,2\n3,3,4", ",1,2\n0,1.5,2\n1,3,4", ",400,410\nx,1.5,2\ny,3,4"] {
+        refuses(text, &[], "line 1 | header=true | header=false");
+        reads(text, &[(Header, true.into())], "1.5 2; 3 4");
+    }
+    refuses("nm,400,410,420\nx,.1,.2,.3\ny,.2,.3,.4", &[(Column, 1.into())], "header=true");
+    reads(",2,3\n4,5,6\n7,8,9", &[], "NaN 2 3; 4 5 6; 7 8 9");
+    let levels = ",A,A\n,1,2\n0,1.5,2\n1,3,4";
+    refuses(levels, &[], "line 2 | skip=1, header=true");
+    reads(levels, &[(Skip, 1.into()), (Header, true.into())], "1.5 2; 3 4");
+}
+
+#[test]
+fn a_truncated_gzip_file_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.csv.gz");
+    write(&path, &Matrix::from_vec(50, 2, (0..100).map(f64::from).collect()), &[]).unwrap();
+    let bytes = std::fs::read(&path).unwrap();
+    for len in 2..bytes.len() {
+        assert!(read_stream(&bytes[..len], F64, &[]).is_err(), "{len} bytes");
+    }
+}

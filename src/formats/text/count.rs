@@ -1,0 +1,108 @@
+//! Counting a table's rows, and finding where they end.
+
+use super::dialect::{Dialect, Role};
+use super::number::{Kind, is_missing};
+use super::records::{Cells, Record, SPACES};
+use crate::formats::Options;
+use crate::formats::error::Flaw;
+
+const SUMMARIES: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
+
+/// With one column, a blank line is all that an empty cell leaves.
+pub fn is_row(role: Role, dialect: Dialect) -> bool {
+    match role {
+        Role::Row | Role::Empty => true,
+        Role::Blank => dialect.fields() == 1,
+        Role::Comment => false,
+    }
+}
+
+/// Whether a line below `gap` is prose, such as `Source: ONS`, with no value in it.
+fn is_note(record: Record, dialect: Dialect, gap: Role) -> bool {
+    let mut cells = Cells::new(record.text, dialect.separator);
+    // Some files have a blank line below every row.
+    let set_apart = gap == Role::Empty || cells.clone().count() != dialect.fields();
+    let is_word = |text| Kind::of(text, &[]) == Kind::Word;
+    let prose = if dialect.separator == SPACES {
+        cells.clone().count() > 1 && cells.all(|cell| is_word(cell.text))
+    } else {
+        cells.next().is_some_and(|cell| {
+            cell.text.first().is_some_and(|first| !first.is_ascii_digit())
+                && cell.text.contains(&b' ')
+                && is_word(cell.text)
+        }) && cells.all(|cell| cell.text.is_empty())
+    };
+    dialect.width > 1 && set_apart && prose
+}
+
+#[derive(Default)]
+pub struct Count {
+    pub rows: usize,
+    /// The rows up to the last that has data; empty rows and notes may stand below it.
+    pub filled: usize,
+    /// The last blank line or empty row, if no data has followed.
+    gap: Option<Role>,
+    first_blank: Option<usize>,
+    /// How many rows are labelled as totals, and the last one's row count, line and label.
+    totals: usize,
+    last_total: (usize, usize, String),
+}
+
+impl Count {
+    pub fn add(&mut self, record: Record, dialect: Dialect, options: &Options) -> Result<(), Flaw> {
+        let role = dialect.role(record.text);
+        self.rows += usize::from(is_row(role, dialect));
+        if role == Role::Blank && is_row(role, dialect) {
+            self.first_blank.get_or_insert(record.line);
+        }
+        match role {
+            Role::Comment if self.filled > 0 && record.text.starts_with(b"# rows: ") => {
+                return Err(Flaw::new("another Octave variable starts here")
+                    .on_line(record.line)
+                    .help("save each variable to a file of its own"));
+            }
+            Role::Comment => return Ok(()),
+            Role::Blank | Role::Empty => {
+                self.gap = Some(role);
+                return Ok(());
+            }
+            Role::Row
+                if self.filled > 0 && self.gap.is_some_and(|gap| is_note(record, dialect, gap)) =>
+            {
+                return Ok(());
+            }
+            Role::Row => self.gap = None,
+        }
+        self.filled = self.rows;
+        if let Some(line) = self.first_blank.take()
+            && !options.missing.iter().any(|marker| marker.is_empty())
+        {
+            return Err(Flaw::new(
+                "in a single column, a blank line could be a missing value or a gap",
+            )
+            .at(line, 0)
+            .help(r#"pass `na=""` to read blank lines as NaN"#));
+        }
+        if !record.text[0].is_ascii_digit()
+            && let Some(label) = Cells::new(record.text, dialect.separator).next()
+            && let name = label.text.strip_suffix(b":").unwrap_or(label.text)
+            && SUMMARIES.iter().any(|word| name.eq_ignore_ascii_case(word.as_bytes()))
+        {
+            self.totals += 1;
+            self.last_total = (self.rows, record.line, label.string().into_owned());
+        }
+        Ok(())
+    }
+
+    /// Leaving out the label's column would otherwise make the totals one more observation.
+    pub fn check_totals(&self, options: &Options) -> Result<(), Flaw> {
+        let (row, line, label) = &self.last_total;
+        let lone_last = self.totals == 1 && *row == self.filled && *row > 2;
+        if !lone_last || is_missing(label.as_bytes(), &options.missing) {
+            return Ok(());
+        }
+        Err(Flaw::new(format!("the last row is labelled {label:?}, so it may not be data"))
+            .at(*line, 0)
+            .help(format!("pass `na={label:?}` to load it; `[:-1, :]` then leaves it out")))
+    }
+}
