@@ -38,5 +38,6 @@ fn table_start(
     let last = above.last().filter(|line| line.numbers() == 0 || line.blank_below)?;
     let start = if fits(last) && last.numbers() == 0 { last } else { first }.record.line;
     let below_data = above.iter().any(|line| line.record.line < flawed && numeric(line));
-    (flawed < start && !below_data).then_some(start)
+    // A flaw in the line just above has a better remedy of its own.
+    (flawed + 1 < start && !below_data).then_some(start)
 }
