@@ -36,7 +36,8 @@ fn table_start(
     let first = &runs.rev().max_by_key(|run| run.len()).filter(|run| run.len() > 1)?[0];
     let above = &lines[..lines.partition_point(|line| line.start < first.start)];
     let last = above.last().filter(|line| line.numbers() == 0 || line.blank_below)?;
-    let start = if fits(last) && last.numbers() == 0 { last } else { first }.record.line;
+    let named = last.numbers() == 0 && last.record.text.iter().any(u8::is_ascii_alphabetic);
+    let start = if fits(last) && named { last } else { first }.record.line;
     let below_data = above.iter().any(|line| line.record.line < flawed && numeric(line));
     // A flaw in the line just above has a better remedy of its own.
     (flawed + 1 < start && !below_data).then_some(start)

@@ -267,6 +267,7 @@ fn margins_and_notes_around_a_table() {
     refuses("a,b\n1,2\n3,4\nEnd of data", &[], "line 4 | `#`");
     refuses("n,v\nx,1\ny,2\nMean:,1.5", &[(Column, 1.into())], "line 4 | na=\"Mean:\"");
     refuses("# rows: 1\n 1 2\n\n# rows: 1\n 5 6", &[], "line 4 | Octave");
+    refuses("Data\ny\nz\n-----\n1\n2", &[], "line 2 | skip=4");
     let instrument = "Model,X1\nPoints,3\nRate,100\n\nt,v\n1.5,2\n3,4";
     refuses(instrument, &[], "line 2 | skip=4");
     reads(instrument, &[(Skip, 4.into())], "1.5 2; 3 4");
