@@ -14,10 +14,10 @@ pub struct Judge {
 impl Judge {
     /// `lines` are those of the table's width.
     pub fn new(lines: &[&Line], width: usize) -> Self {
-        let body = || lines.iter().skip(1).skip_while(|line| line.numbers() == 0);
+        let body: Vec<_> = lines.iter().skip(1).skip_while(|line| line.numbers() == 0).collect();
         let is_numeric = |field: usize| {
-            let numbers = body().filter(|line| line.cells[field].1.is_number()).count();
-            let words = body().filter(|line| line.cells[field].1 == Kind::Word).count();
+            let numbers = body.iter().filter(|line| line.cells[field].1.is_number()).count();
+            let words = body.iter().filter(|line| line.cells[field].1 == Kind::Word).count();
             numbers > 0 && numbers >= words
         };
         Self { numeric: (0..width).map(is_numeric).collect() }

@@ -50,7 +50,7 @@ impl Layout {
     pub fn label_fields(&self) -> usize {
         let names = self.names.as_deref().unwrap_or_default();
         let unnamed = names.iter().position(|name| !name.is_empty()).unwrap_or(0);
-        if names[unnamed..].iter().any(String::is_empty) { 0 } else { unnamed }
+        if unnamed == 0 || names[unnamed..].iter().any(String::is_empty) { 0 } else { unnamed }
     }
 }
 
