@@ -3,8 +3,9 @@
 use super::Call;
 use super::Rule::Direct;
 use super::operands::matrix;
-use crate::emit::{Builder, Checked, Group, Ty, Val};
-use crate::ir::{FileOption, Id, Op, Size};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::emit::{Builder, Checked, Failed, Group, Ty, Val};
+use crate::ir::{FileOption, Id, Layout, Op, Size};
 use std::sync::Arc;
 
 table! {
@@ -16,12 +17,15 @@ table! {
     /// numbers one by a list. A 1-D array loads as a column, and one of more than two dimensions
     /// needs `flatten=true`. A value that an integer `dtype` cannot hold is an error. When `load`
     /// returns, every later shape check that these sizes settle is made at once.
-    "load(path, dtype=f64, *, columns?, header?, skip?, sep?, decimal?, na?, text?, flatten?)"
+    /// `.npz` and `.safetensors` hold named arrays, of which `name=` picks one. `like=model` loads a
+    /// container with the model's structure, types and sizes of 1, and the file's other sizes.
+    "load(path, dtype=f64, *, columns?, header?, skip?, sep?, decimal?, na?, text?, flatten?, name?, like?)"
         => Direct(load),
         "save(\"t.csv\", [1, 2; 3, 4], header=(\"a\", \"b\"))\nload(\"t.csv\", columns=\"b\")";
     /// Writes a matrix, or a number as 1×1: NumPy's format for `.npy`, else delimited text, and CSV
     /// on standard output for `"-"`. In text, `header=` names the columns and `sep=` separates them.
     /// The file is replaced atomically, and every value reads back exactly.
+    /// `.npz` and `.safetensors` also hold records, tuples and lists, under names like `layers.0.W`.
     "save(path, x, *, header?, sep?)" => Direct(save), "save(\"-\", [1, 2; 3, 4])";
     /// The sorted labels of a text file's column, given by name or position, as a list of strings.
     /// A label's place in it is its code under `text="codes"`. The options are those of `load`.
@@ -45,6 +49,11 @@ impl Operands {
         self.args.push(val.id());
     }
 
+    fn get(&self, option: FileOption) -> Option<Id> {
+        let mut pairs = self.options.iter().rev().zip(self.args.iter().rev());
+        pairs.find(|(own, _)| **own == option).map(|(_, id)| *id)
+    }
+
     /// Adds the call's named options. `header` is what that name means to this function.
     fn add_named(&mut self, b: &mut Builder, call: &Call, header: FileOption) -> Checked<()> {
         use FileOption::*;
@@ -57,6 +66,7 @@ impl Operands {
             ("na", Missing),
             ("text", Text),
             ("flatten", Flatten),
+            ("name", Item),
         ];
         for (name, option) in options {
             let Some(val) = call.get(name).filter(|val| val.ty != Ty::NONE) else { continue };
@@ -139,6 +149,9 @@ fn load(b: &mut Builder, call: &Call) -> Checked<Val> {
     let (path, dtype) = (b.need_str(&call["path"])?, b.need_dtype(&call["dtype"])?);
     let mut operands = Operands::new(&[&path]);
     operands.add_named(b, call, FileOption::Header)?;
+    if let Some(model) = call.get("like").filter(|model| model.ty != Ty::NONE) {
+        return load_like(b, call, &path, model, &operands);
+    }
     let picked = operands.options.iter().filter(|option| **option == FileOption::Column).count();
     let mut has_list = false;
     if let Some(columns) = call.get("columns") {
@@ -147,20 +160,115 @@ fn load(b: &mut Builder, call: &Call) -> Checked<Val> {
     let cols = if picked == 0 || has_list { Size::UNKNOWN } else { (picked as i64).into() };
     let ty = Ty::matrix(dtype, [Size::UNKNOWN, cols]);
     let matrix = b.emit(Op::Load(operands.options.into()), &operands.args, ty);
-    let file = match path.ty {
-        Ty::Str(Some(path)) => path,
-        _ => format!("`{}`", b.quote(path.span)).into(),
-    };
-    b.loaded(&matrix, file);
+    b.loaded(&matrix, file_name(b, &path));
     Ok(matrix)
+}
+
+fn load_like(
+    b: &mut Builder,
+    call: &Call,
+    path: &Val,
+    model: &Val,
+    given: &Operands,
+) -> Checked<Val> {
+    // A default stands at the call's own span.
+    let has_dtype = call["dtype"].span != b.span;
+    if has_dtype
+        || given.options.iter().any(|o| !matches!(o, FileOption::Item | FileOption::Flatten))
+    {
+        let error =
+            Diagnostic::error(Code::Arguments, "only `name=` and `flatten=` go with `like=`");
+        return b.fail(error.label(model.span, "this gives the structure and the element types"));
+    }
+    let model = b.present(model)?;
+    let layout = layout(b, path, &model)?;
+    let name = given.get(FileOption::Item).unwrap_or_else(|| b.string("").id());
+    let flatten = given.get(FileOption::Flatten).unwrap_or_else(|| b.bool(false).id());
+    let mut ones = |size: &Size| if size.is_one() { size.clone() } else { Size::UNKNOWN };
+    let ty = model.ty.without_constants().map_sizes(&mut ones);
+    let loaded = b.emit(Op::LoadLeaves(layout), &[path.id(), name, flatten], ty);
+    b.loaded(&loaded, file_name(b, path));
+    Ok(loaded)
+}
+
+fn file_name(b: &Builder, path: &Val) -> Arc<str> {
+    match &path.ty {
+        Ty::Str(Some(path)) => path.clone(),
+        _ => format!("`{}`", b.quote(path.span)).into(),
+    }
+}
+
+/// How `val` lies in a file. Refuses a function, and a constant path whose format has no names.
+fn layout(b: &mut Builder, path: &Val, val: &Val) -> Checked<Arc<Layout>> {
+    if let Ty::Str(Some(text)) = &path.ty
+        && let Err(error) = Layout::check_path(text)
+    {
+        return b.fail(error.label(val.span, b.show(&val.ty)));
+    }
+    layout_of(&val.ty).map(Arc::new).or_else(|(place, ty)| {
+        let message = format!(
+            "a file cannot hold `{}{place}`, which is {}",
+            b.quote(val.span),
+            b.describe(ty)
+        );
+        let error = Diagnostic::error(Code::Type, message).label(val.span, b.show(&val.ty));
+        let help = "keep functions out of what is saved; a string can say which one to use";
+        if *ty == Ty::Error { Err(Failed) } else { b.fail(error.help(help)) }
+    })
+}
+
+/// Fails with the way to a part that no file holds, and that part.
+fn layout_of(ty: &Ty) -> Result<Layout, (String, &Ty)> {
+    let within = |step: String, ty| layout_of(ty).map_err(|(rest, ty)| (step + &rest, ty));
+    Ok(match ty {
+        Ty::Matrix(matrix) => {
+            Layout::Matrix(matrix.dtype, matrix.shape.each_ref().map(Size::is_one))
+        }
+        _ if let Some(dtype) = ty.dtype() => Layout::Scalar(dtype),
+        Ty::Str(_) => Layout::Str,
+        Ty::DType(dtype) => Layout::DType(*dtype),
+        Ty::Absent(_) => Layout::None,
+        Ty::Optional(_, inner) => Layout::Optional(layout_of(inner)?.into()),
+        Ty::List(None) => Layout::List(None),
+        Ty::List(Some(item)) => Layout::List(Some(within("[…]".into(), item)?.into())),
+        Ty::Group(Group::Tuple, items) => {
+            let items = items.iter().map(|(index, ty)| within(format!("[{index}]"), ty));
+            Layout::Tuple(items.collect::<Result<_, _>>()?)
+        }
+        Ty::Group(Group::Record, fields) => {
+            let fields =
+                fields.iter().map(|(name, ty)| Ok((name.clone(), within(format!(".{name}"), ty)?)));
+            Layout::Record(fields.collect::<Result<_, _>>()?)
+        }
+        _ => return Err((String::new(), ty)),
+    })
+}
+
+fn save_container(b: &mut Builder, call: &Call, container: &Val) -> Checked<Val> {
+    let path = b.need_str(&call["path"])?;
+    let layout = layout(b, &path, container)?;
+    let mut operands = Operands::new(&[&path]);
+    operands.add_named(b, call, FileOption::Name)?;
+    if !operands.options.is_empty() {
+        let error = Diagnostic::error(
+            Code::Arguments,
+            "`header=` and `sep=` are for a matrix saved as text",
+        );
+        return b.fail(error.label(container.span, b.show(&container.ty)));
+    }
+    operands.args.extend(&container.ids);
+    Ok(b.emit_effect(Op::SaveLeaves(layout), &operands.args))
 }
 
 fn save(b: &mut Builder, call: &Call) -> Checked<Val> {
     let (path, value) = (&call["path"], b.present(&call["x"])?);
-    if matches!(value.ty, Ty::Str(_)) && path.ty.dtype().is_some() {
+    if matches!(value.ty, Ty::Str(_)) && (path.ty.dtype().is_some() || path.ty.is_container()) {
         let swapped = format!("save({}, {})", b.quote(value.span), b.quote(path.span));
         let error = b.type_error(path, "a path for `save`");
         return b.fail(error.help(format!("the path comes first: `{swapped}`")));
+    }
+    if value.ty.is_container() {
+        return save_container(b, call, &value);
     }
     let (path, matrix) = (b.need_str(path)?, matrix(b, call, "x")?);
     let mut operands = Operands::new(&[&path, &matrix]);

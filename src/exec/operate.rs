@@ -33,7 +33,7 @@ impl Machine<'_, '_> {
 
     fn results(&mut self, Operation { op, args, results, .. }: &Operation) -> Outcome<Values> {
         let dtype = results.last().and_then(|place| place.kind.dtype()).unwrap_or(DType::F64);
-        if let Op::Format(_) | Op::Save(_) | Op::Plot(_) = op {
+        if let Op::Format(_) | Op::Save(_) | Op::SaveLeaves(_) | Op::Plot(_) = op {
             gpu::bring_to_host(&mut self.args, &self.host.context.memory)?;
         }
         if self.args.first().is_some_and(Value::is_sparse)
@@ -110,6 +110,8 @@ impl Machine<'_, '_> {
             }
             Op::Load(options) => self.load(options, dtype)?,
             Op::Save(options) => return self.save(options).map(|()| Values::new()),
+            Op::LoadLeaves(layout) => return self.load_leaves(layout),
+            Op::SaveLeaves(layout) => return self.save_leaves(layout).map(|()| Values::new()),
             Op::Levels(options) => self.levels(options)?,
             Op::Plot(chart) => return self.plot(*chart).map(|()| Values::new()),
             Op::Host(function) => {

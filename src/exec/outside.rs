@@ -1,9 +1,10 @@
 //! Text, output and files.
 
 use super::machine::{Machine, Outcome};
+use crate::backend::Values;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::formats::{self, Options};
-use crate::ir::{Chart, FileOption};
+use crate::ir::{Chart, FileOption, Layout};
 use crate::plot::Plot;
 use crate::value::{Bytes, DType, List, Scalar, Value};
 use std::io::ErrorKind;
@@ -54,6 +55,19 @@ impl Machine<'_, '_> {
         let (path, options) = (self.string(0)?, self.options(names)?);
         let host = &mut *self.host;
         Ok(formats::load(&path, dtype, &options, host.stdin, host.backend.threads(), host.context)?)
+    }
+
+    pub fn load_leaves(&mut self, layout: &Layout) -> Outcome<Values> {
+        let (path, name) = (self.string(0)?, self.string(1)?);
+        let flatten = self.scalar(2)? == Scalar::Bool(true);
+        Layout::check_path(&path)?;
+        Ok(formats::load_leaves(&path, layout, &name, flatten, self.host.context)?.into())
+    }
+
+    pub fn save_leaves(&mut self, layout: &Layout) -> Outcome {
+        let path = self.string(0)?;
+        Layout::check_path(&path)?;
+        Ok(formats::save_leaves(&path, layout, &self.args[1..], self.host.context)?)
     }
 
     pub fn levels(&mut self, names: &[FileOption]) -> Outcome<Value> {

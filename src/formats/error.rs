@@ -68,6 +68,21 @@ impl Flaw {
     }
 }
 
+impl Problem {
+    /// The same problem, met in the array called `name`.
+    pub(super) fn about(self, name: &str) -> Self {
+        let flaw = match self {
+            Self::Content(flaw) => *flaw,
+            // What the system did not report comes from a decoder.
+            Self::Io(error) if error.raw_os_error().is_none() => {
+                Flaw::new(format!("it is damaged ({})", error.to_string().to_lowercase()))
+            }
+            other => return other,
+        };
+        Flaw { message: format!("in `{name}`, {}", flaw.message), ..flaw }.into()
+    }
+}
+
 impl FileError {
     pub(super) fn reading(path: &str, problem: Problem) -> Self {
         let file = if path == STREAM { "standard input" } else { path };
@@ -125,8 +140,9 @@ impl From<FileError> for Diagnostic {
                 diagnostic(Code::File).note("a relative path starts at the working directory")
             }
             Problem::Io(_) => diagnostic(Code::File),
-            Problem::Unsupported(_) => diagnostic(Code::File)
-                .help("mx reads and writes `.npy` and `.mtx` files, and delimited text"),
+            Problem::Unsupported(_) => diagnostic(Code::File).help(
+                "mx reads and writes `.npy`, `.npz`, `.safetensors`, `.mtx` and delimited text",
+            ),
             Problem::Option(_) => diagnostic(Code::BadValue),
             Problem::Content(flaw) => {
                 Diagnostic { help: flaw.help, ..diagnostic(Code::FileContent) }

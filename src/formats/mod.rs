@@ -1,5 +1,6 @@
 //! Reading and writing files, one module a format.
 
+mod bundle;
 mod error;
 mod mtx;
 mod npy;
@@ -16,8 +17,9 @@ pub use options::Options;
 
 use crate::backend::Context;
 use crate::files::Files;
-use crate::ir::FileOption;
+use crate::ir::{FileOption, Layout};
 use crate::value::{DType, Element, Matrix, Scalar, Threads, Value};
+use bundle::Bundle;
 use error::Problem;
 use flate2::{Compression, write::GzEncoder};
 use options::Column;
@@ -31,6 +33,7 @@ const STREAM: &str = "-";
 #[derive(Clone, Copy)]
 enum Format {
     Npy,
+    Bundle(Bundle),
     Mtx {
         gzip: bool,
     },
@@ -48,6 +51,8 @@ impl Format {
         let gzip = inner.len() < path.len();
         match inner.rfind('.').map(|dot| (&inner[dot..], &path[dot..])) {
             Some((".npy", _)) if !gzip => Ok(Self::Npy),
+            Some((".npz", _)) if !gzip => Ok(Self::Bundle(Bundle::Npz)),
+            Some((".safetensors", _)) if !gzip => Ok(Self::Bundle(Bundle::Safetensors)),
             Some((".mtx", _)) => Ok(Self::Mtx { gzip }),
             Some((".npy" | ".npz" | ".safetensors", whole)) => {
                 Err(Problem::Unsupported(whole.into()))
@@ -80,6 +85,11 @@ pub fn load(
                 context,
             )
         }
+        Format::Bundle(bundle) => {
+            options.allow(&[FileOption::Flatten, FileOption::Item], "loading named arrays")?;
+            let layout = Layout::Matrix(dtype, [false; 2]);
+            Ok(bundle.load(path, &layout, &options.item, options.flatten, context)?.remove(0))
+        }
         Format::Text { .. } => {
             options.allow(text::READ_OPTIONS, "loading delimited text")?;
             let source = Source::open(path, stdin, text::check_start, context)?;
@@ -101,6 +111,7 @@ pub fn levels(
     let mut read = || match Format::of(path)? {
         Format::Npy => Err(Problem::Option("a `.npy` file has no labels to list".into())),
         Format::Mtx { .. } => Err(Problem::Option("a `.mtx` file has no labels to list".into())),
+        Format::Bundle(_) => Err(Problem::Option("only delimited text has labels to list".into())),
         Format::Text { .. } => {
             options.allow(text::LEVELS_OPTIONS, "`levels`")?;
             let column = Column::from_value(column)?;
@@ -131,6 +142,12 @@ pub fn save(
             let matrix = |out: &mut dyn Write| mtx::save(out, value, threads, context);
             output::replace(path, &context.files, stdout, &|out| compressed(gzip, out, &matrix))
         }
+        Format::Bundle(bundle) => {
+            options.allow(&[], "saving named arrays")?;
+            // A leaf is written by its own type, whatever the layout says of it.
+            let layout = Layout::Matrix(DType::F64, [false; 2]);
+            bundle.save(path, &layout, std::slice::from_ref(value), context)
+        }
         Format::Text { tabs, gzip } => {
             options.allow(&[FileOption::Name, FileOption::Separator], "saving delimited text")?;
             let matrix = &dense(value, context)?;
@@ -151,6 +168,30 @@ fn compressed(gzip: bool, out: &mut dyn Write, content: output::Content) -> Resu
     let mut encoder = GzEncoder::new(out, Compression::default());
     content(&mut encoder)?;
     Ok(encoder.try_finish()?)
+}
+
+/// The leaves of the item called `name`, or of the whole file when that is empty.
+pub fn load_leaves(
+    path: &str,
+    layout: &Layout,
+    name: &str,
+    flatten: bool,
+    context: &Context,
+) -> Result<Vec<Value>, FileError> {
+    Bundle::of(path)
+        .and_then(|bundle| bundle.load(path, layout, name, flatten, context))
+        .map_err(|problem| FileError::reading(path, problem))
+}
+
+pub fn save_leaves(
+    path: &str,
+    layout: &Layout,
+    leaves: &[Value],
+    context: &Context,
+) -> Result<(), FileError> {
+    Bundle::of(path)
+        .and_then(|bundle| bundle.save(path, layout, leaves, context))
+        .map_err(|problem| FileError::writing(path, problem))
 }
 
 /// The matrix for a format that holds every entry.

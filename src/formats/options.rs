@@ -39,6 +39,8 @@ pub struct Options {
     /// Columns that become codes by a given list.
     pub(super) coded: Vec<(Column, Vec<Arc<str>>)>,
     pub(super) flatten: bool,
+    /// The array to pick; empty when there must be only one.
+    pub(super) item: Arc<str>,
 }
 
 impl Options {
@@ -81,6 +83,7 @@ impl Options {
                 let distinct = labels.iter().collect::<HashSet<_>>().len() == labels.len();
                 self.coded.last_mut()?.1 = distinct.then_some(labels)?;
             }
+            FileOption::Item => self.item = string(value)?,
             FileOption::Flatten => self.flatten = flag(value)?,
         }
         Some(())
@@ -112,6 +115,7 @@ fn describe(option: FileOption) -> (&'static str, &'static str) {
         FileOption::Decimal => ("decimal", r#""." or ",""#),
         FileOption::Text | FileOption::Coded => ("text", r#""codes", or a record of label lists"#),
         FileOption::Labels => ("text", "lists of strings in which no label repeats"),
+        FileOption::Item => ("name", "a string"),
         FileOption::Flatten => ("flatten", "`true` or `false`"),
     }
 }

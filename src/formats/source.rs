@@ -12,6 +12,10 @@ const CHUNK_BYTES: u64 = 1 << 16;
 /// Refuses a file by its first bytes.
 pub type StartCheck = fn(&[u8]) -> Result<(), Problem>;
 
+pub trait Seekable: Read + Seek + Send {}
+
+impl<T: Read + Seek + Send> Seekable for T {}
+
 pub struct Source {
     content: Content,
     watch: Watch,
@@ -73,6 +77,10 @@ impl Source {
 
     /// Reads from the start. Readers share one position, so each must be done before the next.
     pub fn reader(&self) -> io::Result<Box<dyn Read + Send + '_>> {
+        Ok(self.seekable()?)
+    }
+
+    pub fn seekable(&self) -> io::Result<Box<dyn Seekable + '_>> {
         match &self.content {
             Content::File(file, _) => {
                 let mut file = file;
@@ -80,7 +88,7 @@ impl Source {
                 Ok(Box::new(self.watch.reader(file, Some(self.len()))))
             }
             Content::Bytes(bytes) => {
-                Ok(Box::new(self.watch.reader(bytes.as_slice(), Some(self.len()))))
+                Ok(Box::new(self.watch.reader(io::Cursor::new(bytes), Some(self.len()))))
             }
         }
     }

@@ -160,7 +160,7 @@ fn mutated_files_never_panic() {
 
 #[test]
 fn other_formats_are_never_taken_for_text() {
-    for name in ["a.npz", "a.safetensors", "a.npy.gz"] {
+    for name in ["a.npz.gz", "a.safetensors.gz", "a.npy.gz"] {
         assert_refused(read(Path::new(name), DType::F64, &[]), "cannot read | not supported");
         assert_refused(write(Path::new(name), &small(), &[]), "cannot write | not supported");
     }

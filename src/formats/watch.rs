@@ -1,7 +1,7 @@
 //! Reports how much of a file has been read.
 
 use crate::backend::{Context, Progress, Task};
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -31,6 +31,13 @@ pub struct Watched<'a, R> {
     watch: &'a Watch,
     done: u64,
     total: Option<u64>,
+}
+
+impl<R: Seek> Seek for Watched<'_, R> {
+    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
+        self.done = self.inner.seek(position)?;
+        Ok(self.done)
+    }
 }
 
 impl<R: Read> Read for Watched<'_, R> {

@@ -12,7 +12,7 @@ impl Instruction {
         let gives_int = || self.results.iter().any(|&id| *program.ty(id) == Type::Int);
         let can_fail = match &self.op {
             Op::Routine(routine) => return routine.effect(),
-            Op::Host(_) => return Effect::Effectful,
+            Op::Host(_) | Op::LoadLeaves(_) | Op::SaveLeaves(_) => return Effect::Effectful,
             Op::Print | Op::Clock | Op::Load(_) | Op::Save(_) | Op::Levels(_) | Op::Plot(_) => {
                 return Effect::Effectful;
             }

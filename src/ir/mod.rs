@@ -3,6 +3,7 @@
 mod chart;
 mod effect;
 mod kernel;
+mod layout;
 pub mod liveness;
 mod op;
 mod prune;
@@ -15,6 +16,7 @@ mod verify;
 pub use chart::Chart;
 pub use effect::{CallGraph, Effects};
 pub use kernel::{Kernel, Node, NodeOp, Output, Prepared};
+pub use layout::Layout;
 pub use op::{Derivative, Effect, FileOption, HostFunction, Op};
 pub use prune::prune;
 pub use rewrite::{Renaming, deeper};

@@ -1,6 +1,6 @@
 //! The opcodes. Each is documented as `operands -> results`.
 
-use super::{Chart, FunctionId, Kernel, Routine};
+use super::{Chart, FunctionId, Kernel, Layout, Routine};
 use crate::diagnostic::Diagnostic;
 use crate::ops::{AggregateOp, Axis, BinaryOp, UnaryOp, UpdateOp, named_enum};
 use crate::value::{Format, Matrix, Memory, Scalar, Value};
@@ -90,6 +90,10 @@ pub enum Op {
     Load(Arc<[FileOption]>),
     /// `path, matrix, options… ->`.
     Save(Arc<[FileOption]>),
+    /// `path, name, flatten -> leaves…`. An empty name stands for the whole file.
+    LoadLeaves(Arc<Layout>),
+    /// `path, leaves… ->`.
+    SaveLeaves(Arc<Layout>),
     /// `path, column, options… -> list of strings`. The column is a name or a position.
     Levels(Arc<[FileOption]>),
     /// `x, y, labels, title, xlabel, ylabel, file, logx, logy, bins ->`. The matrices are `f64`.
@@ -156,6 +160,8 @@ named_enum! {
         /// A list of strings.
         Labels "labels",
         Flatten "flatten",
+        /// The name of one array among several.
+        Item "item",
     }
 }
 

@@ -48,6 +48,10 @@ pub fn bring_to_host(values: &mut [Value], memory: &Memory) -> Result<(), Fault>
             && !matrix.is_on_host()
         {
             *matrix = host_view(matrix, memory)?;
+        } else if let Value::List(list) = value
+            && let Some(Value::Matrix(_) | Value::Sparse(_) | Value::List(_)) = list.items().first()
+        {
+            bring_to_host(list.items_mut(), memory)?;
         }
     }
     Ok(())

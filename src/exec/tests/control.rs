@@ -56,7 +56,7 @@ fn a_loop_visits_its_range() {
         |range: [i64; 3]| bench.run(range.map(Value::from).into()).map(|seen| entries(&seen[0]));
     assert_eq!(visited([1, 8, 3]).unwrap(), [1.0, 4.0, 7.0]);
     assert_eq!(visited([2, -2, -2]).unwrap(), [2.0, 0.0]);
-    assert_eq!(visited([3, 3, 1]).unwrap(), []);
+    assert_eq!(visited([3, 3, 1]).unwrap(), [0.0; 0]);
     assert_eq!(visited([5, i64::MAX, i64::MAX]).unwrap(), [5.0]);
     assert_eq!(visited([0, 3, 0]).unwrap_err().code, Code::BadValue);
 }

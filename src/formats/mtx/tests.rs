@@ -205,7 +205,7 @@ fn every_value_reads_back_exactly() {
     let ones = Matrix::from_vec(100, 100, vec![0.1f32; 10_000]);
     folder.save("a.mtx.gz", &ones.into()).unwrap();
     let back = densified(folder.load("a.mtx.gz", F64).unwrap());
-    assert!(back.numel() == 10_000 && back.view::<f64>().iter().all(|&x| x == 0.1f32.into()));
+    assert!(back.numel() == 10_000 && back.view::<f64>().iter().all(|&x| x == f64::from(0.1f32)));
 }
 
 #[test]

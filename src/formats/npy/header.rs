@@ -23,6 +23,12 @@ pub enum Kind {
     Signed,
     Unsigned,
     Float,
+    /// bf16: the upper half of an `f32`.
+    BrainFloat,
+    /// A string of UTF-32.
+    Unicode,
+    /// A string of UTF-8.
+    Bytes,
 }
 
 impl Stored {
@@ -36,27 +42,32 @@ impl Stored {
         Self { kind, bytes: dtype.bytes(), swapped: false }
     }
 
+    pub fn is_text(self) -> bool {
+        matches!(self.kind, Kind::Unicode | Kind::Bytes)
+    }
+
     fn parse(descr: &str) -> Result<Self, Flaw> {
         let code = descr.strip_prefix(['<', '>', '|', '=']).unwrap_or(descr);
-        let (kind, bytes) = match code.as_bytes() {
-            b"b1" => (Kind::Bool, b'1'),
-            &[b'i', bytes @ (b'1' | b'2' | b'4' | b'8')] => (Kind::Signed, bytes),
-            &[b'u', bytes @ (b'1' | b'2' | b'4' | b'8')] => (Kind::Unsigned, bytes),
-            &[b'f', bytes @ (b'2' | b'4' | b'8')] => (Kind::Float, bytes),
-            [b'f', ..] => return Err(refused("extended-precision floats")),
-            [b'c', ..] => return Err(refused("complex numbers")),
-            [b'O', ..] => return Err(refused("pickled Python objects")),
-            [b'S' | b'U' | b'a', ..] => return Err(refused("strings")),
-            [b'M' | b'm', ..] => return Err(refused("dates or durations")),
+        let width = code.get(1..).and_then(|digits| digits.parse::<usize>().ok());
+        let (kind, bytes) = match (code.bytes().next(), width) {
+            (Some(b'b'), Some(1)) => (Kind::Bool, 1),
+            (Some(b'i'), Some(bytes @ (1 | 2 | 4 | 8))) => (Kind::Signed, bytes),
+            (Some(b'u'), Some(bytes @ (1 | 2 | 4 | 8))) => (Kind::Unsigned, bytes),
+            (Some(b'f'), Some(bytes @ (2 | 4 | 8))) => (Kind::Float, bytes),
+            (Some(b'S' | b'a'), Some(bytes)) => (Kind::Bytes, bytes),
+            (Some(b'U'), Some(count)) => (Kind::Unicode, count.saturating_mul(size_of::<char>())),
+            (Some(b'f'), _) => return Err(refused("extended-precision floats")),
+            (Some(b'c'), _) => return Err(refused("complex numbers")),
+            (Some(b'O'), _) => return Err(refused("pickled Python objects")),
+            (Some(b'M' | b'm'), _) => return Err(refused("dates or durations")),
             _ => return Err(refused(&format!("entries of type {descr:?}"))),
         };
-        let bytes = usize::from(bytes - b'0');
         let foreign = if cfg!(target_endian = "little") { '>' } else { '<' };
         Ok(Self { kind, bytes, swapped: bytes > 1 && descr.starts_with(foreign) })
     }
 }
 
-fn refused(what: &str) -> Flaw {
+pub fn refused(what: &str) -> Flaw {
     Flaw::new(format!("the array holds {what}, which mx does not read"))
         .help("save an array of real numbers or bools")
 }
@@ -108,6 +119,46 @@ impl Header {
         Ok(Self::parse(String::from_utf8_lossy(&take(size)?).trim(), len)?)
     }
 
+    /// Refuses unless a file of `file_bytes` holds exactly what this claims.
+    pub fn check_length(&self, file_bytes: u64) -> Result<(), Flaw> {
+        let mut sizes = self.shape.iter().filter(|&&size| size > 0);
+        let extent =
+            sizes.try_fold(self.stored.bytes.max(1), |bytes, &size| bytes.checked_mul(size));
+        if extent.is_none_or(|bytes| bytes > isize::MAX as usize) {
+            let shape = self.show_shape();
+            return Err(Flaw::new(format!(
+                "the header claims a {shape} array, which no file holds"
+            )));
+        }
+        let claimed = (self.numel() * self.stored.bytes) as u64;
+        check_data_length(claimed, file_bytes.saturating_sub(self.len as u64))
+    }
+
+    /// `check_length` must have passed, here and for `matrix_shape`.
+    pub fn numel(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    pub fn matrix_shape(&self, flatten: bool) -> Result<[usize; 2], Flaw> {
+        if self.stored.is_text() {
+            return Err(Flaw::new("the array holds strings, and a matrix holds numbers"));
+        }
+        let rows = self.shape.first().copied().unwrap_or(1);
+        let cols: usize = self.shape.iter().skip(1).product();
+        if self.shape.len() > 2 && !flatten {
+            let shape = self.show_shape();
+            return Err(Flaw::new(format!(
+                "the array is {shape}, and a matrix has two dimensions"
+            ))
+            .help(format!("`flatten=true` loads it as {rows}×{cols}")));
+        }
+        Ok([rows, cols])
+    }
+
+    pub fn show_shape(&self) -> String {
+        Vec::from_iter(self.shape.iter().map(usize::to_string)).join("×")
+    }
+
     fn parse(text: &str, len: usize) -> Result<Self, Flaw> {
         let malformed = || Flaw::new("the `.npy` header is malformed");
         if text.contains("[(") {
@@ -136,18 +187,35 @@ impl Header {
     }
 }
 
-/// The header of a matrix that is written row by row in this machine's byte order.
-pub fn encode(dtype: DType, [rows, cols]: [usize; 2]) -> Vec<u8> {
+pub fn check_data_length(claimed: u64, held: u64) -> Result<(), Flaw> {
+    if held < claimed {
+        return Err(Flaw::new(format!(
+            "the file is truncated: its header claims {claimed} bytes of data, and it holds {held}"
+        )));
+    }
+    if held > claimed {
+        let message = format!("the file goes on for {} bytes after its data", held - claimed);
+        return Err(Flaw::new(message).help("save several arrays together with `numpy.savez`"));
+    }
+    Ok(())
+}
+
+/// The header of an array that is written row by row in this machine's byte order.
+pub fn encode(Stored { kind, bytes, .. }: Stored, shape: &[usize]) -> Vec<u8> {
     const TOTAL_BYTES: usize = 128;
-    let Stored { kind, bytes, .. } = Stored::native(dtype);
     let order = match bytes {
         1 => '|',
         _ if cfg!(target_endian = "little") => '<',
         _ => '>',
     };
-    let kind = ['b', 'i', 'u', 'f'][kind as usize];
+    let code = match kind {
+        Kind::Unicode => format!("U{}", bytes / size_of::<char>()),
+        number => format!("{}{bytes}", ['b', 'i', 'u', 'f'][number as usize]),
+    };
+    let sizes = Vec::from_iter(shape.iter().map(usize::to_string)).join(", ");
+    let comma = if shape.len() == 1 { "," } else { "" };
     let text = format!(
-        "{{'descr': '{order}{kind}{bytes}', 'fortran_order': False, 'shape': ({rows}, {cols}), }}"
+        "{{'descr': '{order}{code}', 'fortran_order': False, 'shape': ({sizes}{comma}), }}"
     );
     let size = (TOTAL_BYTES - MAGIC.len() - 4) as u8;
     let mut header = [MAGIC, &[1, 0, size, 0], text.as_bytes()].concat();

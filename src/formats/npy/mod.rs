@@ -1,16 +1,17 @@
 //! NumPy's `.npy` files.
 
 mod header;
+mod strings;
 #[cfg(test)]
 mod tests;
 
-pub use header::check_start;
+pub use header::{Header, Kind, Stored, check_data_length, check_start, refused};
+pub use strings::{read_strings, write_string};
 
 use super::error::{Flaw, Problem};
 use super::source::Source;
 use crate::backend::Context;
 use crate::value::{DType, Element, Matrix, Scalar, with_element};
-use header::{Header, Kind, Stored};
 use std::io::{BufReader, Read, Write};
 
 /// How much is copied between two looks at the interrupt.
@@ -26,9 +27,20 @@ pub fn load(
 ) -> Result<Matrix, Problem> {
     let mut reader = BufReader::new(source.reader()?);
     let header = Header::read(&mut reader)?;
-    let [rows, cols] = matrix_shape(&header, source.len(), flatten)?;
+    header.check_length(source.len())?;
+    read_matrix(&mut reader, &header, header.matrix_shape(flatten)?, dtype, context)
+}
+
+/// Reads the entries that follow `header`, in the shape that it gave.
+pub fn read_matrix(
+    reader: &mut dyn Read,
+    header: &Header,
+    [rows, cols]: [usize; 2],
+    dtype: DType,
+    context: &Context,
+) -> Result<Matrix, Problem> {
     let by_column = header.fortran_order && rows * cols > 0;
-    let mut entries = Entries { reader: &mut reader, stored: header.stored, done: 0, context };
+    let mut entries = Entries { reader, stored: header.stored, done: 0, context };
     if !by_column {
         let mut matrix = context.memory.matrix(dtype, rows, cols)?;
         entries.read(&mut matrix, 0, rows * cols)?;
@@ -46,34 +58,6 @@ pub fn load(
         entries.read(&mut transpose, 0, rows * cols)?;
     }
     Ok(transpose.transposed())
-}
-
-/// The result's shape, once the file is known to hold exactly what its header claims.
-fn matrix_shape(header: &Header, file_bytes: u64, flatten: bool) -> Result<[usize; 2], Flaw> {
-    let shape = header.shape.iter().map(usize::to_string).collect::<Vec<_>>().join("×");
-    let mut sizes = header.shape.iter().filter(|&&size| size > 0);
-    let extent = sizes.try_fold(header.stored.bytes, |bytes, &size| bytes.checked_mul(size));
-    if extent.is_none_or(|bytes| bytes > isize::MAX as usize) {
-        return Err(Flaw::new(format!("the header claims a {shape} array, which no file holds")));
-    }
-    let rows = header.shape.first().copied().unwrap_or(1);
-    let cols: usize = header.shape.iter().skip(1).product();
-    let claimed = (rows * cols * header.stored.bytes) as u64;
-    let held = file_bytes.saturating_sub(header.len as u64);
-    if held < claimed {
-        return Err(Flaw::new(format!(
-            "the file is truncated: its header claims {claimed} bytes of data, and it holds {held}"
-        )));
-    }
-    if held > claimed {
-        let message = format!("the file goes on for {} bytes after its array", held - claimed);
-        return Err(Flaw::new(message).help("save each array in a file of its own"));
-    }
-    if header.shape.len() > 2 && !flatten {
-        return Err(Flaw::new(format!("the array is {shape}, and a matrix has two dimensions"))
-            .help(format!("`flatten=true` loads it as {rows}×{cols}")));
-    }
-    Ok([rows, cols])
 }
 
 /// Where the entry at `position` in column-major order stands in row-major order.
@@ -132,13 +116,13 @@ impl Entries<'_> {
 }
 
 #[cold]
-fn unfit(position: usize, value: Scalar, dtype: DType) -> Problem {
+pub fn unfit(position: usize, value: Scalar, dtype: DType) -> Problem {
     let value = match value {
         Scalar::Float(value) => format!("{value:?}").to_lowercase(),
         _ => i64::from_scalar(value).to_string(),
     };
     Flaw::new(format!("entry {position} is {value}, which {dtype} cannot hold"))
-        .help("leave out `dtype=` to load the array as f64")
+        .help("to load the array as f64, leave out `dtype=`, or use floats in the model of `like=`")
         .into()
 }
 
@@ -165,6 +149,8 @@ fn decode(stored: Stored, bytes: &mut [u8], values: &mut Vec<Scalar>) {
         (Kind::Unsigned, _) => {
             each!(u64, |x| i64::try_from(x).map_or(Scalar::Float(x as f64), Scalar::Int))
         }
+        (Kind::Unicode | Kind::Bytes, _) => unreachable!("strings have no matrix shape"),
+        (Kind::BrainFloat, _) => each!(half::bf16, |x| Scalar::Float(x.into())),
         (Kind::Float, 2) => each!(half::f16, |x| Scalar::Float(x.into())),
         (Kind::Float, 4) => each!(f32, |x| Scalar::Float(x.into())),
         (Kind::Float, _) => each!(f64, Scalar::Float),
@@ -172,7 +158,25 @@ fn decode(stored: Stored, bytes: &mut [u8], values: &mut Vec<Scalar>) {
 }
 
 pub fn save(out: &mut dyn Write, matrix: &Matrix, context: &Context) -> Result<(), Problem> {
-    out.write_all(&header::encode(matrix.dtype(), matrix.shape()))?;
+    write_array(out, matrix, &matrix.shape(), context)
+}
+
+pub fn write_array(
+    out: &mut dyn Write,
+    entries: &Matrix,
+    shape: &[usize],
+    context: &Context,
+) -> Result<(), Problem> {
+    out.write_all(&header::encode(Stored::native(entries.dtype()), shape))?;
+    write_entries(out, entries, context)
+}
+
+/// Row by row, in this machine's byte order.
+pub fn write_entries(
+    out: &mut dyn Write,
+    matrix: &Matrix,
+    context: &Context,
+) -> Result<(), Problem> {
     let mut write = |bytes: &[u8]| -> Result<(), Problem> {
         context.interrupt.check()?;
         Ok(out.write_all(bytes)?)

@@ -5,7 +5,8 @@ use super::names::opcodes;
 use super::tree::{self, Definition, Mistake, Operand, Range, Symbols};
 use crate::diagnostic::{Code, Diagnostic, SourceId, Span};
 use crate::ir::{
-    Block, FileOption, Function, FunctionId, Id, Ids, Instruction, Op, Program, Type, deeper,
+    Block, FileOption, Function, FunctionId, Id, Ids, Instruction, Layout, Op, Program, Type,
+    deeper,
 };
 use crate::value::{DType, Format, Matrix, Scalar};
 use std::collections::{BTreeMap, HashMap};
@@ -154,6 +155,8 @@ impl<'a> Builder<'a> {
             Op::Format(_) => Op::Format(self.format(named)?),
             Op::Load(_) => Op::Load(self.options(named, &mut args)?),
             Op::Save(_) => Op::Save(self.options(named, &mut args)?),
+            Op::LoadLeaves(_) => Op::LoadLeaves(self.layout(named, span)?),
+            Op::SaveLeaves(_) => Op::SaveLeaves(self.layout(named, span)?),
             Op::Levels(_) => Op::Levels(self.options(named, &mut args)?),
             Op::Require(blank) => Op::Require(Arc::new(self.failure(blank, named)?.at(span))),
             _ => self.values(named).map(|_| op.clone())?,
@@ -219,6 +222,17 @@ impl<'a> Builder<'a> {
             }
             [_, (_, at), ..] => Err(Mistake::new(at.clone(), "`format` takes one `spec`")),
         }
+    }
+
+    fn layout(&self, named: &[(Operand, Range)], span: Span) -> Built<Arc<Layout>> {
+        let [operand @ (_, at)] = named else {
+            return Err(Mistake::new(span.range(), "this needs one `layout=\"…\"`, at its end"));
+        };
+        let layout = Layout::parse(&self.attribute(operand, &["layout"])?.1);
+        layout.map(Arc::new).ok_or_else(|| {
+            Mistake::new(at.clone(), "this is not a layout")
+                .help("one looks like `record(W = f32[_, 1], names = list(string))`")
+        })
     }
 
     fn options(&self, named: &[(Operand, Range)], args: &mut Ids) -> Built<Arc<[FileOption]>> {

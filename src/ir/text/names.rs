@@ -47,6 +47,8 @@ impl Op {
             Op::Clock => "clock",
             Op::Load(_) => "load",
             Op::Save(_) => "save",
+            Op::LoadLeaves(_) => "load.leaves",
+            Op::SaveLeaves(_) => "save.leaves",
             Op::Levels(_) => "levels",
             Op::Host(function) => function.name(),
             Op::Require(_) => "require",
@@ -80,6 +82,7 @@ pub fn opcodes() -> Vec<Op> {
     ops.extend([List, Len, Append, Pop, Item, Swap, Pack, Unpack, ZerosLike, Accumulate]);
     ops.extend([Format(None), Concat, Print, Clock]);
     ops.extend([Load, Save, Levels].map(|file| file(Arc::default())));
+    ops.extend([LoadLeaves, SaveLeaves].map(|file| file(crate::ir::Layout::None.into())));
     ops.extend(Chart::ALL.iter().copied().map(Plot));
     ops.push(Require(Arc::new(Diagnostic::error(Code::Raised, "a requirement failed"))));
     ops.extend([If, Loop, Call(FunctionId(0)), StopGrad]);

@@ -169,6 +169,9 @@ impl Printer<'_> {
                     *operand = format!("{}={operand}", option.name());
                 }
             }
+            Op::LoadLeaves(layout) | Op::SaveLeaves(layout) => {
+                operands.push(attribute("layout", &layout.to_string()));
+            }
             Op::Require(failure) => operands.extend(self.message(failure)),
             Op::Call(function) => operands.insert(0, self.functions[function.0].clone()),
             _ => {}

@@ -4,7 +4,7 @@ use super::Checked;
 use super::operands::{
     Operand, Operands, Shape, all_are, all_match, common_shape, count, miscount,
 };
-use crate::ir::{Derivative, FileOption, FunctionId, Op, Type};
+use crate::ir::{Derivative, FileOption, FunctionId, Layout, Op, Type};
 use crate::ops::{AggregateOp, Axis, BinaryOp};
 use crate::value::DType;
 use std::sync::Arc;
@@ -130,6 +130,16 @@ impl<'a> Operands<'a> {
             Op::Save(options) => {
                 let [path, matrix] = self.file(options)?;
                 path.is(&Type::Str).and(matrix.matrix()).and(self.no_results())
+            }
+            Op::LoadLeaves(layout) => {
+                let [path, name, flatten] = self.args()?;
+                all_are(&[path, name], &Type::Str).and(flatten.is(&Type::Bool))?;
+                are_leaves(&self.all_results(), "result", layout)
+            }
+            Op::SaveLeaves(layout) => {
+                let ([path], leaves) = self.leading()?;
+                path.is(&Type::Str).and(self.no_results())?;
+                are_leaves(&leaves, "saved value", layout)
             }
             Op::Levels(options) => {
                 let [path, column] = self.file(options)?;
@@ -318,13 +328,19 @@ fn strings() -> Type {
     Type::List(Arc::new(Type::Str))
 }
 
+fn are_leaves(values: &[Operand], noun: &str, layout: &Layout) -> Checked {
+    let types = layout.leaves();
+    count(values, noun, types.len())?;
+    values.iter().zip(&types).try_for_each(|(value, ty)| value.is(ty))
+}
+
 fn file_option(option: FileOption, value: Operand) -> Checked {
     use FileOption::*;
     let item = if let Type::List(item) = value.ty { item } else { value.ty };
     match option {
         Column => value.expect(matches!(item, Type::Str | Type::Int), "names or positions"),
         Name | Missing => value.expect(*item == Type::Str, "a string or a list of them"),
-        Separator | Decimal | Text | Coded => value.is(&Type::Str),
+        Separator | Decimal | Text | Coded | Item => value.is(&Type::Str),
         Header | Flatten => value.is(&Type::Bool),
         Skip => value.is(&Type::Int),
         Labels => value.is(&strings()),
