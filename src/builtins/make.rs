@@ -70,11 +70,12 @@ fn zeros_like(b: &mut Builder, call: &Call) -> Checked<Val> {
             Some(matrix) => {
                 let is_sparse = is_sparse(b, &matrix);
                 b.choose(&is_sparse, |b, is_sparse| {
-                    let zeros = b.fill(&zero, dtype, matrix.shape()).val;
-                    Ok(match is_sparse {
-                        true => routine(b, Routine::ToSparse, &[&zeros], zeros.ty.clone()),
-                        false => zeros,
-                    })
+                    if !is_sparse {
+                        return Ok(b.fill(&zero, dtype, matrix.shape()).val);
+                    }
+                    // A conversion would mark a dense script as one that makes sparse matrices.
+                    let nowhere = b.binary(Lt, &matrix, &matrix)?;
+                    Ok(b.cast(&nowhere, dtype))
                 })?
             }
             None => b.cast(&zero, dtype),

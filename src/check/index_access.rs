@@ -230,7 +230,11 @@ impl Checker<'_> {
                 (op, value),
             ),
             Selection::Mask(mask) if value.ty.is_single() => {
-                let everywhere = self.b.update(matrix, None, op, value)?;
+                let everywhere = match op {
+                    // Writing one value all over a sparse matrix would fill it.
+                    UpdateOp::Assign => self.b.right_side(matrix, &matrix.shape(), op, value)?,
+                    _ => self.b.update(matrix, None, op, value)?.val,
+                };
                 self.b.select(mask, &everywhere, matrix)
             }
             Selection::Mask(mask) => {

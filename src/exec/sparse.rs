@@ -3,7 +3,7 @@
 use super::machine::{Machine, Outcome};
 use super::matrices::{check_reshape, entry_position};
 use crate::backend::{Fault, region};
-use crate::ir::{Op, Routine};
+use crate::ir::Op;
 use crate::value::{DType, Element, Scalar, Sparse, Value};
 
 impl Machine<'_, '_> {
@@ -55,9 +55,9 @@ impl Machine<'_, '_> {
 
     fn makes_sparse(&self) -> bool {
         self.plan.functions.iter().any(|function| {
-            (0..function.steps.len()).filter_map(|step| function.operation(step)).any(|operation| {
-                matches!(operation.op, Op::Routine(Routine::ToSparse | Routine::FromEntries))
-            })
+            (0..function.steps.len()).filter_map(|step| function.operation(step)).any(
+                |operation| matches!(operation.op, Op::Routine(routine) if routine.makes_sparse()),
+            )
         })
     }
 }

@@ -162,7 +162,7 @@ routines! {
     FromEntries "from_entries" "T X X i i -> T" Fallible;
     /// The rows, columns and values of the entries that are not 0, row by row, as columns.
     Entries "entries" "T -> X X T" Pure;
-    /// The Kronecker product, as a sparse matrix.
+    /// The Kronecker product, as a sparse matrix. One factor at least is sparse.
     Kron "sparse_kron" "T T -> T" Fallible;
 
     Seed "seed" "i ->" Effectful;
@@ -184,6 +184,11 @@ routines! {
 impl Routine {
     pub fn is_product(self) -> bool {
         matches!(self, Self::MatMul | Self::MatMulZeroLeft | Self::MatMulZeroRight)
+    }
+
+    /// Whether a script calls it to make a sparse matrix from dense ones.
+    pub fn makes_sparse(self) -> bool {
+        matches!(self, Self::ToSparse | Self::FromEntries)
     }
 
     /// Whether it belongs with sparse work even when no operand is sparse.

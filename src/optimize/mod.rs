@@ -12,6 +12,7 @@ mod recompute;
 mod resident;
 mod role;
 mod simplify;
+mod storage;
 #[cfg(test)]
 mod tests;
 
@@ -30,6 +31,7 @@ const OPTIMISED: &[Pass] = &[
     PRUNE,
     ("inline", inline::run),
     PRUNE,
+    ("storage", storage::run),
     ("simplify", simplify::run),
     PRUNE,
     ("lend", lend::run),

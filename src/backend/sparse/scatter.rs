@@ -38,12 +38,15 @@ pub fn run(
         |[p, q]: [usize; 2]| [rows[p], cols[if is_paired { p } else { q }]].map(|k| k as usize);
 
     // Writing is clearing the chosen entries, and adding the last value for each.
-    let mut kept = target.clone();
+    let (mut kept, mut working) = (target.clone(), memory.charge());
+    let purpose = || "this indexed update".into();
     if routine == Routine::PutAt {
+        working.set(table_bytes::<[usize; 2]>(rows.len()), purpose)?;
         let last = last_places(convert::pairs(i, j)?);
         kept = target.filtered(&|at| !last.contains_key(&at), memory)?;
         value = value.filtered(&|at| last[&landing(at)] == at[0], memory)?;
     } else if routine == Routine::PutBlock {
+        working.set(table_bytes::<usize>(rows.len() + cols.len()), purpose)?;
         let last = [rows, cols].map(|chosen| last_places(chosen.iter().map(|&k| k as usize)));
         let is_chosen = |at: [usize; 2]| (0..2).all(|axis| last[axis].contains_key(&at[axis]));
         let is_last = |at| (0..2).map(|axis| last[axis][&landing(at)[axis]]).eq(at);
@@ -51,8 +54,7 @@ pub fn run(
         value = value.filtered(&is_last, memory)?;
     }
     let values = stacked([kept.values(), value.values()], dense, context)?;
-    let mut working = memory.charge();
-    working.set(values.numel() * size_of::<[usize; 2]>(), || "this indexed update".into())?;
+    working.set(values.numel() * size_of::<[usize; 2]>(), purpose)?;
     let mut positions = Vec::with_capacity(values.numel());
     positions.extend(kept.pattern().positions().chain(value.pattern().positions().map(landing)));
     Ok(Sparse::from_entries(target.shape(), &|k| positions[k], &values, memory)?)
@@ -60,6 +62,11 @@ pub fn run(
 
 fn stretched(value: Matrix, [rows, cols]: [usize; 2], memory: &Memory) -> Result<Sparse, Fault> {
     Ok(Sparse::from_dense(&value.broadcast(rows, cols).ok_or(MISFIT)?, memory)?)
+}
+
+/// About what `last_places` takes for `count` keys, in a table that may be half empty.
+fn table_bytes<K>(count: usize) -> usize {
+    count.saturating_mul(2 * size_of::<(K, usize)>())
 }
 
 fn last_places<K: Eq + Hash>(keys: impl Iterator<Item = K>) -> HashMap<K, usize> {

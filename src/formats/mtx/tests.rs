@@ -47,7 +47,7 @@ fn file(text: &str) -> String {
     format!("%%MatrixMarket matrix {}\n", text.replace('|', "\n"))
 }
 
-/// The values are those of SciPy's `mmread`.
+/// The values are worked out by hand from the format's rules.
 const READ: &[(&str, &str)] = &[
     ("coordinate real general|% note||2 3 3|2 3 -.27|1 1 1e2|2 1 5.", "100 0 0; 5 0 -0.27"),
     ("coordinate double general|1 3 5|1 1 1.5|1 2 0|1 1 2|1 3 4|1 3 -4", "3.5 0 0"),

@@ -1,7 +1,7 @@
 //! What should stay sparse does: these matrices would take terabytes if they were dense.
 
 use super::MODES;
-use crate::support::{Outcome, run};
+use crate::support::{Folder, Outcome, run};
 
 /// `S` has 2 at the top right, -3 at the start of row 5, and 4 at the bottom right.
 const THREE_ENTRIES: &str = "
@@ -52,6 +52,9 @@ triu(S) => 2 6
 diff(S, axis=0) => 4 2
 S[:, 0] @ S[0, :] => 1 -6
 X = S; X[1, 1] = 7 => 4 10
+X = S; X[S > 0] = 5 => 3 7
+zeros_like(S) => 0 0
+zeros_like(S > 0) => 0 0
 X = S; X[:, 0] = 0 => 2 6
 X = S; X[at([1; 1], [2; 2])] += 1 => 4 5
 X = S; X += S; X *= 2 => 3 12";
@@ -140,4 +143,20 @@ fn a_step_that_must_go_dense_says_what_it_would_cost() {
             }
         }
     }
+}
+
+#[test]
+fn a_dense_script_is_refused_zeros_that_do_not_fit() {
+    let script = "print(zeros_like(rand(2, 2)))\nprint(zeros(1_000_000, 1_000_000))";
+    for flags in MODES {
+        let Outcome { stderr, .. } = run(script, flags);
+        assert!(stderr.contains("E0803"), "{flags:?}: {stderr}");
+    }
+}
+
+#[test]
+fn a_dense_script_does_not_branch_on_storage() {
+    let script = "A = rand(3, 3)\nprint(sum(kron(A, A) + tile(A, 3, 3)), sum(zeros_like(A) + A))";
+    let Outcome { stdout, .. } = Folder::new().with("test.mx", script).mx(&["explain", "test.mx"]);
+    assert!(stdout.contains("fused") && !stdout.contains("sparse"), "{stdout}");
 }

@@ -201,6 +201,8 @@ impl<'a> Balanced<'a> {
         }
         let turned = a.transposed(&job.context.memory)?;
         let unscaled = widened(job, turned.values())?;
+        let mut charge = job.context.memory.charge();
+        charge.set(size_of_val(values), || "this sparse system".into())?;
         let all = turned.pattern().positions().zip(entries::<f64>(&unscaled));
         let values = all.map(|([col, row], value)| value * scales[0][row] * scales[1][col]);
         factor::lu(job, pattern, turned.pattern(), &Vec::from_iter(values))
