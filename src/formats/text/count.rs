@@ -2,7 +2,7 @@
 
 use super::dialect::{Dialect, Role};
 use super::number::{Kind, is_missing};
-use super::records::{Cells, Record, SPACES};
+use super::records::{Cell, Cells, Record, SPACES};
 use crate::formats::Options;
 use crate::formats::error::Flaw;
 
@@ -35,6 +35,15 @@ fn is_note(record: Record, dialect: Dialect, gap: Role) -> bool {
     dialect.width > 1 && set_apart && prose
 }
 
+/// Whether a comment may be a row that starts with the `###` of a cell too narrow for its number.
+fn is_overflow(record: Record, dialect: Dialect) -> bool {
+    let mut cells = Cells::new(record.text, dialect.separator);
+    let is_hashes = |cell: Cell| cell.text.len() >= 3 && cell.text.iter().all(|&b| b == b'#');
+    cells.clone().count() == dialect.fields()
+        && cells.next().is_some_and(is_hashes)
+        && (dialect.separator != SPACES || cells.all(is_hashes))
+}
+
 #[derive(Default)]
 pub struct Count {
     pub rows: usize,
@@ -60,6 +69,12 @@ impl Count {
                 return Err(Flaw::new("another Octave variable starts here")
                     .on_line(record.line)
                     .help("save each variable to a file of its own"));
+            }
+            Role::Comment if is_overflow(record, dialect) => {
+                return Err(Flaw::new("these `#` signs could be a comment, or hide a number")
+                    .at(record.line, 0)
+                    .help("if a spreadsheet wrote them, widen the column and export it again")
+                    .help("if this is a comment, start it with `# `"));
             }
             Role::Comment => return Ok(()),
             Role::Blank | Role::Empty => {

@@ -93,7 +93,26 @@ impl Dialect {
             && best.is_none_or(|best| {
                 spaces.score() > best.score() && (!spaces.mixed || best.fitting < 2)
             });
-        if aligned { spaces.dialect } else { best.unwrap_or(&trials[0]).dialect }
+        match trials.last() {
+            Some(tabs) if aligned && tabs.dialect.has_gaps(spaces.dialect, window, options) => {
+                tabs.dialect
+            }
+            _ if aligned => spaces.dialect,
+            _ => best.unwrap_or(&trials[0]).dialect,
+        }
+    }
+
+    /// Whether a row has an empty cell below a full header that is wider than `spaces` makes the
+    /// table. Closing such gaps would move values into other columns.
+    fn has_gaps(&self, spaces: Self, window: &Window, options: &Options) -> bool {
+        let mut names = 0;
+        self.lines(window, options).iter().any(|line| {
+            let has_gap = line.cells.iter().any(|(cell, _)| cell.text.is_empty());
+            if line.numbers() == 0 && !has_gap {
+                names = line.cells.len();
+            }
+            has_gap && line.numbers() > 0 && line.cells.len() == names && names > spaces.fields()
+        })
     }
 
     /// How many fields a row has in the file.

@@ -274,6 +274,22 @@ fn margins_and_notes_around_a_table() {
 }
 
 #[test]
+fn a_hidden_number_is_not_taken_for_a_comment() {
+    for text in ["a\n1\n######\n3", "a\n\n###\n3", "a,b\n1,2\n####,####\n3,4"] {
+        refuses(text, &[], "line 3, column 1 | widen");
+    }
+    reads("######\n# Run 5\n######\n1\n# #####\n##\n3", &[], "1; 3");
+    reads("1 2\n######\n### later\n3 4", &[], "1 2; 3 4");
+}
+
+#[test]
+fn empty_cells_between_tabs_are_not_closed_up() {
+    refuses("a\tb\tc\n1\t\t3\n4\t5\n6\t\t7\n", &[], "line 3 | 2 fields");
+    refuses("a\tb\tc\n1\t2\n3\t4\n\t5\t6\n7\t8\n", &[], "line 4 | 3 fields");
+    reads("a\tb\n1\t\t2\n3\t4\n5\t\t6\n", &[], "1 2; 3 4; 5 6");
+}
+
+#[test]
 fn numbers_that_may_be_names_are_not_guessed_at() {
     for text in [",0,1\n5,1.5,2\n3,3,4", ",1,2\n0,1.5,2\n1,3,4", ",400,410\nx,1.5,2\ny,3,4"] {
         refuses(text, &[], "line 1 | header=true | header=false");
