@@ -1,4 +1,7 @@
-"""Writes the files in bundles/ with NumPy, SciPy and safetensors, for mx's tests to read."""
+"""Writes the files in bundles/ with NumPy, SciPy and safetensors, for mx's tests to read.
+
+model.npz and model.safetensors are the exceptions: mx saved them, and they must stay as they are.
+"""
 
 from pathlib import Path
 
@@ -10,6 +13,7 @@ FOLDER = Path(__file__).parent / "bundles"
 
 
 def write_arrays() -> None:
+    np.savez(FOLDER / "hollow.npz", a=np.ndarray(20_000_000, "U0"))
     grid = np.arange(6).reshape(2, 3)
     np.savez_compressed(
         FOLDER / "numpy.npz",

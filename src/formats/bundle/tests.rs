@@ -58,6 +58,18 @@ fn other_programs_files_are_read() {
     }
 }
 
+/// Every later release must open these two files, so they are never written again.
+#[test]
+fn models_saved_by_an_earlier_release_are_read() {
+    let layout = "record(layers = list(record(W = f32[_, _], b = optional(f64[1, _]))), \
+        S = f64[_, _], log = list(float), steps = int, more = tuple(string, type(f32), list(), bool))";
+    let expected = "[2×2 1 2; 3 4, 1×2 5 6], [true, false], [1×2 0.5 -1, 0×0 ], \
+        sparse 0 2.5; 0 0, [0.5, 0.25], 7, größe, true";
+    for file in ["model.npz", "model.safetensors"] {
+        assert_eq!(load(&fixture(file), layout, "").unwrap(), expected, "{file}");
+    }
+}
+
 #[test]
 fn refusals_name_the_item() {
     let cases = [
@@ -77,6 +89,7 @@ fn refusals_name_the_item() {
         ("net.safetensors", "record(absent = list(float))", "", "no item `absent`"),
         ("net.safetensors", "list()", "layers", "`list()`"),
         ("net.safetensors", "tuple(record(W = f32[_, _]))", "layers", "2 items | has 1"),
+        ("hollow.npz", "list(string)", "a", "`a` | 20000000 strings of no width"),
         ("outside.npz", MATRIX, "", "`coords` has 3, outside 0..3"),
         ("csr.npz", "bool[_, _]", "", "is 2 | bool"),
     ];

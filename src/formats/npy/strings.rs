@@ -12,6 +12,10 @@ pub fn read_strings(
     context: &Context,
 ) -> Result<Vec<Value>, Problem> {
     let (Stored { kind, bytes: width, swapped }, count) = (header.stored, header.numel());
+    // The file's length puts no bound on how many of these there are.
+    if width == 0 && count > 1 {
+        return Err(Flaw::new(format!("the header claims {count} strings of no width")).into());
+    }
     let needed = count as u128 * size_of::<Value>() as u128 + 2 * width as u128;
     context.memory.check(needed, || format!("reading {count} strings of {width} bytes"))?;
     let (mut bytes, mut strings) = (vec![0; width], Vec::with_capacity(count));
