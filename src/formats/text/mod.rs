@@ -15,6 +15,7 @@ mod layout;
 mod number;
 mod preamble;
 mod records;
+mod short;
 mod table;
 #[cfg(test)]
 mod tests;

@@ -1,6 +1,7 @@
 //! What a cell holds: nothing, a word, or a number in one notation or another.
 
 use super::display::untypeset;
+use super::short::{self, Short};
 use crate::formats::convert;
 use crate::value::{Element, Scalar};
 use smallvec::SmallVec;
@@ -200,9 +201,15 @@ impl FromText for i64 {}
 macro_rules! float_from_text {
     ($($type:ty),*) => {$(
         impl FromText for $type {
-            #[inline]
+            #[inline(always)]
             fn from_prefix(text: &[u8]) -> Option<(Self, usize)> {
-                fast_float2::parse_partial(text).ok()
+                let exact = |short: &Short| short.digits >> Self::MANTISSA_DIGITS == 0;
+                let Some(Short { negative, digits, divisor, len }) = short::prefix(text).filter(exact)
+                else {
+                    return fast_float2::parse_partial(text).ok();
+                };
+                let sign = [1.0, -1.0][usize::from(negative)];
+                Some((sign * (digits as i64 as Self / divisor as i64 as Self), len))
             }
 
             fn from_plain(plain: &[u8]) -> Option<Self> {
