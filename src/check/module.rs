@@ -8,14 +8,27 @@ use crate::syntax::{self, ast};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-const STANDARD: [(&str, &str); 1] = [("stats", include_str!("../../stdlib/stats.mx"))];
+/// A module is the files of its folder, one after another.
+macro_rules! modules {
+    ($($name:literal: $($file:literal)*;)*) => {
+        &[$(($name, concat!($(include_str!(concat!("../../stdlib/", $name, "/", $file, ".mx")), "\n"),*))),*]
+    };
+}
+
+const STANDARD: &[(&str, &str)] = modules! {
+    "stats": "describe" "distributions" "inference" "least_squares" "glm";
+    "linalg": "iterative" "matrices";
+    "opt": "steps" "minimize";
+    "ml": "validate" "linear" "classify" "cluster" "factor";
+    "nn": "layers" "train";
+};
 /// The built-ins that are written in mx.
 const PRELUDE: &str = include_str!("../../stdlib/prelude.mx");
 const MAX_IMPORT_DEPTH: usize = 50;
 
 /// The name and source of each module that `import name` finds.
 pub fn standard_modules() -> impl Iterator<Item = (&'static str, &'static str)> {
-    STANDARD.into_iter()
+    STANDARD.iter().copied()
 }
 
 impl Checker<'_> {
