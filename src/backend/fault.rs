@@ -84,7 +84,7 @@ impl From<Fault> for Diagnostic {
             Fault::Memory(_) => error(Code::Memory),
             Fault::Densify { .. } => error(Code::Memory).help(
                 "work on a slice, or on the entries alone: `i, j, v = entries(A)` gives them, and `sparse(i, j, v, r, c)` puts them back",
-            ),
+            ).help("0 / 0 is NaN, so dividing by a 0 fills a row or column; `A * (1 / d)` does not"),
             Fault::Device(cause) => cause.clone().into(),
             Fault::HostF64 { .. } => Diagnostic::warning(Code::HostF64, fault.to_string())
                 .help("`f32(A)` and `dtype=f32` keep work on the device; `var`, `std` and `randn` always need `f64`"),

@@ -6,7 +6,7 @@ use super::records::{Cell, Cells, Record, SPACES};
 use crate::formats::Options;
 use crate::formats::error::Flaw;
 
-const SUMMARIES: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
+const SUMMARIES: [&str; 7] = ["all", "total", "totals", "grand total", "sum", "mean", "average"];
 
 /// With one column, a blank line is all that an empty cell leaves.
 pub fn is_row(role: Role, dialect: Dialect) -> bool {
@@ -42,6 +42,23 @@ fn is_overflow(record: Record, dialect: Dialect) -> bool {
     cells.clone().count() == dialect.fields()
         && cells.next().is_some_and(is_hashes)
         && (dialect.separator != SPACES || cells.all(is_hashes))
+}
+
+/// Below several lines of header, pandas gives the name of its index a line of its own.
+fn check_index_name(record: Record, dialect: Dialect, options: &Options) -> Result<(), Flaw> {
+    let mut cells = Cells::new(record.text, dialect.separator);
+    let word = cells.next().filter(|cell| Kind::of(cell.text, &options.missing) == Kind::Word);
+    match word.filter(|_| dialect.width > 1 && cells.all(|cell| cell.text.is_empty())) {
+        Some(name) => {
+            Err(Flaw::new("this line could name the row labels, or be a row with no values")
+                .at(record.line, 0)
+                .help(format!(
+                    "pass `na={}` to load it; `[1:, :]` then leaves it out",
+                    name.shown()
+                )))
+        }
+        None => Ok(()),
+    }
 }
 
 #[derive(Default)]
@@ -97,6 +114,9 @@ impl Count {
             )
             .at(line, 0)
             .help(r#"pass `na=""` to read blank lines as NaN"#));
+        }
+        if self.rows == 1 && options.skip > 0 {
+            check_index_name(record, dialect, options)?;
         }
         if !record.text[0].is_ascii_digit()
             && let Some(label) = Cells::new(record.text, dialect.separator).next()

@@ -90,6 +90,10 @@ fn a_dropped_line_is_never_data() {
 fn what_is_not_data_is_never_loaded() {
     reads("land,2019,2020\nx,1,2\ny,3,4", &[(Column, 2.into())], "2; 4");
     refuses("day,v\nmon,1\ntue,2\nTotal,3", &[(Column, 1.into())], "line 4 | na=\"Total\"");
+    refuses("k,a,All\nx,1,1\ny,2,2\nAll,3,3", &[(Column, 1.into())], "line 4 | na=\"All\"");
+    let (grouped, skip) = (",a,a\n,mean,std\nk,,\nx,1,2\ny,3,4", (Skip, 1.into()));
+    refuses(grouped, &[skip.clone(), (Header, true.into())], "line 3 | na=\"k\"");
+    reads(grouped, &[skip, (Missing, Value::Str("k".into()))], "NaN NaN; 1 2; 3 4");
     refuses("a,b\n1,5,7\n2,6,8.5", &[], "line 1 | header=true | skip=1");
     reads("a,b\n1,5,7\n2,6,8.5", &[(Header, true.into())], "5 7; 6 8.5");
     refuses("%%MatrixMarket matrix\n2 2 1\n1 1 5", &[], "Matrix Market");
