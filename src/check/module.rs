@@ -16,7 +16,7 @@ macro_rules! modules {
 }
 
 const STANDARD: &[(&str, &str)] = modules! {
-    "stats": "describe" "distributions" "inference" "least_squares" "glm";
+    "stats": "describe" "distributions" "tails" "inference" "least_squares" "glm";
     "linalg": "iterative" "matrices";
     "opt": "steps" "minimize";
     "ml": "validate" "linear" "classify" "cluster" "factor";
