@@ -19,7 +19,7 @@ const STANDARD: &[(&str, &str)] = modules! {
     "stats": "describe" "distributions" "tails" "inference" "least_squares" "glm";
     "linalg": "iterative" "matrices";
     "opt": "steps" "minimize";
-    "ml": "validate" "linear" "classify" "cluster" "factor";
+    "ml": "validate" "linear" "logistic" "classify" "cluster" "factor";
     "nn": "layers" "train";
 };
 /// The built-ins that are written in mx.
