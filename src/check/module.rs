@@ -17,7 +17,7 @@ macro_rules! modules {
 
 const STANDARD: &[(&str, &str)] = modules! {
     "stats": "describe" "distributions" "tails" "inference" "least_squares" "glm";
-    "linalg": "iterative" "matrices";
+    "linalg": "iterative" "matrices" "fit";
     "opt": "steps" "minimize";
     "ml": "validate" "linear" "logistic" "classify" "cluster" "factor";
     "nn": "layers" "train";
