@@ -142,10 +142,13 @@ fn the_regression_leaves_out_incomplete_rows_and_constant_columns() {
     let expected = "\
 rows 4, features 2
 rows left out for a missing or infinite cell: 1
-intercept            1
-column 0          2.05
+           coefficient   std error         t          p
+intercept            1      0.3623      2.76       0.11
+column 0          2.05      0.1323      15.5    0.00414
 column 1             0  (constant, not used)
 R² 0.991740
+adjusted R² 0.987611
+F 240.143 on 1 and 2 degrees of freedom, p 0.00414
 rmse 0.209165
 ";
     assert_eq!(regression("a,b,y\n1,5,3\n2,5,5\nNA,5,1\n3,5,7.5\n4,5,9\n").stdout, expected);
