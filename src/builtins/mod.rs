@@ -39,6 +39,8 @@ mod sparse;
 mod vectors;
 
 pub use foreign::foreign_spelling;
+#[cfg(feature = "cli")]
+pub use manual::wrapped;
 
 use crate::emit::{Builder, Checked, Derived, Val};
 

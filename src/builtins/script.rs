@@ -41,8 +41,13 @@ fn print(b: &mut Builder, call: &Call) -> Checked<Val> {
 
 fn assert(b: &mut Builder, call: &Call) -> Checked<Val> {
     let condition = b.need_condition(&call["c"])?;
-    let text = if call.get("message").is_some() { ": ⟦0⟧" } else { "" };
-    let failure = Diagnostic::error(Code::Raised, format!("assertion failed{text}"));
+    let text = match call.get("message") {
+        // The caller of a library function sees no assertion, only its reason.
+        Some(_) if b.sources.is_library(b.span.source) => "⟦0⟧",
+        Some(_) => "assertion failed: ⟦0⟧",
+        None => "assertion failed",
+    };
+    let failure = Diagnostic::error(Code::Raised, text);
     stop_unless(b, call, &condition, failure.label(call["c"].span, "this is false"))
 }
 

@@ -183,6 +183,8 @@ impl Checker<'_> {
                 }
             }
         }
+        let signature =
+            self.public_signature().filter(|_| matches!(subject, Subject::Parameter(_)));
         self.b.require(Test::same_shape(&matrix.shape(), &wanted), |m| {
             let (found, declared) = (m.operand(&matrix), m.shape(&wanted));
             (0..2)
@@ -198,16 +200,25 @@ impl Checker<'_> {
                 ),
                 _ => m.hint_transpose(transposed_fits, &matrix),
             }
-            m.error(
+            let mut error = m.error(
                 Code::Annotation,
                 format!("{} must be {declared}, but it is {found}", subject.describe()),
-            )
-            .label(annotation.span, declared)
+            );
+            error.notes.extend(signature.iter().map(|text| format!("the function is `{text}`")));
+            error.label(annotation.span, declared)
         })?;
         let shape = [0, 1].map(|axis| self.b.best_known([&wanted[axis], matrix.size(axis)]));
         let ty =
             Ty::Matrix(MatrixTy { dtype: matrix.dtype, shape, whole: matrix.ty.whole_range() });
         Ok(Val { ty, ..matrix.val })
+    }
+
+    /// The header of the library function being checked, whose source no message shows.
+    fn public_signature(&self) -> Option<String> {
+        let definition = &self.scope.function.as_ref()?.closure.as_ref()?.0.definition;
+        let source = definition.span.source;
+        (self.b.sources.is_library(source) && !definition.help.is_empty())
+            .then(|| definition.signature(self.b.sources.text(source)))
     }
 
     /// The int that a size's name already has in this scope, so that it is checked and not bound.

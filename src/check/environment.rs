@@ -81,6 +81,14 @@ pub(super) struct Module {
     pub host_functions: Arc<HashMap<Span, Arc<dyn HostFunction>>>,
 }
 
+impl Module {
+    /// Of a library module, users reach only the functions that have help.
+    pub fn is_public(&self, name: &str) -> bool {
+        self.library.is_none()
+            || self.functions.get(name).is_some_and(|own| !own.definition.help.is_empty())
+    }
+}
+
 /// The session's own module, then those that it has imported.
 #[derive(Clone, Debug)]
 pub struct Modules(Vec<Arc<Module>>);
@@ -100,6 +108,11 @@ impl Modules {
     #[cfg(feature = "cli")]
     pub fn imports(&self, id: ModuleId) -> &HashMap<Name, ModuleId> {
         &self.get(id).imports
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn is_public(&self, id: ModuleId, name: &str) -> bool {
+        self.get(id).is_public(name)
     }
 
     pub(super) fn library(&self, name: &str) -> Option<ModuleId> {

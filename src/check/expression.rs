@@ -134,9 +134,8 @@ impl Checker<'_> {
         if let Some(prefix) = self.foreign_prefix(base) {
             let help = match builtins::find(&field.name) {
                 Some(builtin) => format!("write `{}` on its own", builtin.name()),
-                None => builtins::foreign_spelling(&field.name)
-                    .unwrap_or("`mx doc` lists the built-in functions")
-                    .into(),
+                None => super::library::known_elsewhere(&field.name)
+                    .unwrap_or("`mx doc` lists the built-in functions".into()),
             };
             let error = Diagnostic::error(
                 Code::Habit,

@@ -12,6 +12,7 @@ mod function;
 mod generic;
 mod index;
 mod index_access;
+mod library;
 mod loops;
 mod module;
 mod names;

@@ -1,5 +1,6 @@
 //! A file's top level, and imports.
 
+use super::library::instead_of_package;
 use super::usage::Usage;
 use super::{Checker, SYNTAX_BYTES};
 use crate::diagnostic::{Code, Diagnostic, SourceId, closest};
@@ -138,12 +139,10 @@ impl Checker<'_> {
         let error =
             Diagnostic::error(Code::Import, format!("the standard library has no module `{name}`"))
                 .label(self.b.span, "not found");
-        self.b.fail(match closest(name, names()) {
-            Some(meant) => error.help(format!("did you mean `{meant}`?")),
-            None if matches!(name, "numpy" | "math" | "scipy") => {
-                error.help("matrices and their functions are built in, and need no import")
-            }
-            None => error
+        self.b.fail(match (instead_of_package(name), closest(name, names())) {
+            (Some(help), _) => error.help(help),
+            (None, Some(meant)) => error.help(format!("did you mean `{meant}`?")),
+            (None, None) => error
                 .note(format!("it has {}", names().collect::<Vec<_>>().join(", ")))
                 .help(format!("for a file of your own, write `import \"{name}.mx\" as {name}`")),
         })

@@ -1,5 +1,6 @@
 //! What a name means, and what to say when it means nothing.
 
+use super::library::known_elsewhere;
 use super::usage::Usage;
 use super::{Checker, Var};
 use crate::builtins;
@@ -200,6 +201,11 @@ impl Checker<'_> {
         member: &Ident,
         called: bool,
     ) -> Checked<Val> {
+        if !self.b.sources.is_library(base.source)
+            && !self.modules.get(module).is_public(&member.name)
+        {
+            return self.no_such_member(module, base, member);
+        }
         let is_skipped = called && self.modules.get(module).functions.contains_key(&member.name);
         if let Some(val) = self
             .global(&Var { module, name: member.name.clone() })
@@ -207,18 +213,34 @@ impl Checker<'_> {
         {
             return self.read(val);
         }
-        let module = self.modules.get(module);
-        if let Some(closure) = module.functions.get(&member.name) {
-            return Ok(Val::group(
+        match self.modules.get(module).functions.get(&member.name) {
+            Some(closure) => Ok(Val::group(
                 Group::Function(Callee::User(closure.clone())),
                 Vec::new(),
                 self.b.span,
-            ));
+            )),
+            None => self.no_such_member(module, base, member),
         }
-        let mut members: Vec<_> =
-            module.functions.keys().chain(module.assigned.iter()).cloned().collect();
+    }
+
+    fn no_such_member<T>(&mut self, module: ModuleId, base: Span, member: &Ident) -> Checked<T> {
+        let (module, name) = (self.modules.get(module), &*member.name);
+        let members = module.functions.keys().chain(module.assigned.iter());
+        let mut members: Vec<_> = members.filter(|own| module.is_public(own)).cloned().collect();
         members.sort();
-        self.no_such_field(&format!("the module `{}`", self.b.quote(base)), member, &members)
+        let owner = format!("the module `{}`", self.b.quote(base));
+        let Some(library) = &module.library else {
+            return self.no_such_field(&owner, member, &members);
+        };
+        let help = match (builtins::find(name), known_elsewhere(name)) {
+            (Some(_), _) => format!("`{name}` is built in: write it on its own"),
+            (None, Some(help)) => help,
+            _ if closest(name, members.iter().map(|own| &**own)).is_some() => {
+                return self.no_such_field(&owner, member, &members);
+            }
+            _ => format!("`mx doc {library}` lists its functions"),
+        };
+        self.b.fail(missing_field(&owner, member).help(help))
     }
 
     pub(super) fn no_such_field<T>(
@@ -227,10 +249,7 @@ impl Checker<'_> {
         field: &Ident,
         fields: &[Name],
     ) -> Checked<T> {
-        let error =
-            Diagnostic::error(Code::UnknownField, format!("{owner} has no `{}`", field.name))
-                .at(field.span)
-                .label(field.span, "not found");
+        let error = missing_field(owner, field);
         let listed: Vec<_> = fields.iter().take(20).map(|name| format!("`{name}`")).collect();
         self.b.fail(match closest(&field.name, fields.iter().map(|name| &**name)) {
             Some(meant) => error.help(format!("did you mean `{meant}`?")).fix(field.span, meant),
@@ -280,7 +299,12 @@ impl Checker<'_> {
         if super::standard_modules().any(|(standard, _)| standard == name) {
             return error.help(format!("add `import {name}` above"));
         }
-        if let Some(spelling) = builtins::foreign_spelling(name) {
+        let spelling = if called {
+            known_elsewhere(name)
+        } else {
+            builtins::foreign_spelling(name).map(Into::into)
+        };
+        if let Some(spelling) = spelling {
             return Diagnostic { code: Code::Habit, ..error.help(spelling) };
         }
         let variables = self
@@ -305,4 +329,10 @@ impl Checker<'_> {
             None => error,
         }
     }
+}
+
+fn missing_field(owner: &str, field: &Ident) -> Diagnostic {
+    Diagnostic::error(Code::UnknownField, format!("{owner} has no `{}`", field.name))
+        .at(field.span)
+        .label(field.span, "not found")
 }

@@ -1,6 +1,6 @@
 //! The chain of calls that led to a message.
 
-use super::{Diagnostic, Sources, Span, quotable};
+use super::{Code, Diagnostic, Sources, Span};
 use std::sync::Arc;
 
 const SHOWN_CALLS: usize = 8;
@@ -11,25 +11,37 @@ pub struct CallSite {
     pub span: Span,
 }
 
+impl CallSite {
+    /// The function as the caller spells it. A built-in may run a function of another name.
+    fn spelling<'a>(&'a self, sources: &'a Sources) -> &'a str {
+        let is_path = |text: &&str| {
+            !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_.".contains(c))
+        };
+        let callee = sources.snippet(self.span).split_once('(').map(|(callee, _)| callee);
+        callee.filter(is_path).unwrap_or(&self.function)
+    }
+}
+
 impl Diagnostic {
     /// Adds `calls`, innermost first. A message from inside the standard library moves to the
-    /// user's call.
+    /// user's call, and loses what speaks of the library's code.
     pub fn in_calls(mut self, calls: &[CallSite], sources: &Sources) -> Self {
         let in_library = |span: Span| sources.is_library(span.source);
+        let is_direct = calls.first().is_some_and(|call| !in_library(call.span));
         let mut calls: Vec<_> = calls.iter().filter(|call| !in_library(call.span)).collect();
         // A derivative's call of its function is located at the script's call of the derivative.
         calls.dedup_by(|outer, inner| outer.span == inner.span && outer.function != inner.function);
+        if !calls.is_empty() {
+            self.labels.retain(|label| !in_library(label.span));
+        }
         if self.span.is_some_and(in_library) && !calls.is_empty() {
             let call = calls.remove(0);
-            let (inside, outside): (Vec<_>, _) =
-                self.labels.into_iter().partition(|label| in_library(label.span));
-            self.labels = outside;
-            for label in inside {
-                let code = quotable(sources.snippet(label.span));
-                self.notes.push(format!("inside `{}`, `{code}`: {}", call.function, label.text));
+            let is_about_argument = is_direct && self.code == Code::Annotation;
+            if self.fix.is_some() || self.code.is_about_shapes() && !is_about_argument {
+                self.help.clear();
             }
             (self.span, self.fix) = (Some(call.span), None);
-            self = self.label(call.span, format!("in this call of `{}`", call.function));
+            self = self.label(call.span, format!("in this call of `{}`", call.spelling(sources)));
         }
         if let Some(call) = calls.first() {
             let spans = || self.labels.iter().map(|label| label.span).chain(self.span);

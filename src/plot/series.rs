@@ -19,6 +19,9 @@ pub fn draw(plot: &Plot, resolution: &Resolution) -> Result<Drawing, Fault> {
             }
         })?;
     }
+    if plot.is_scatter_of_classes() {
+        census.not_finite -= plot.y.nrows() * (plot.y.ncols() - 1);
+    }
     let [across, up] = [0, 1].map(|axis| Scale::new(extents[axis], plot.log[axis]));
     let series = Series { plot, scales: [across.whole_if(plot.x.is_empty()), up] };
     let mut notes = census.notes("point");
@@ -34,6 +37,14 @@ pub fn draw(plot: &Plot, resolution: &Resolution) -> Result<Drawing, Fault> {
 }
 
 impl Plot<'_> {
+    /// Whether each row is one point, in the column of its class, with NaN in the others.
+    fn is_scatter_of_classes(&self) -> bool {
+        let mut rows = self.y.rows().into_iter();
+        self.chart == Chart::Scatter
+            && self.y.ncols() > 1
+            && rows.all(|row| row.iter().filter(|y| !y.is_nan()).count() <= 1)
+    }
+
     fn abscissa(&self, row: usize) -> f64 {
         self.x.get((row, 0)).map_or(row as f64, |&x| x)
     }

@@ -80,6 +80,7 @@ impl Session {
                 let variables = self.variables.keys().filter(|var| var.module == module);
                 names.extend(variables.map(|var| &*var.name));
                 names.extend(self.modules.functions(module).keys().map(|name| &**name));
+                names.retain(|name| self.modules.is_public(module, name));
                 if path.is_empty() {
                     names.extend(self.modules.imports(module).keys().map(|name| &**name));
                     names.extend(builtins::all().map(|builtin| builtin.name()));
@@ -125,7 +126,7 @@ impl Session {
 
     fn meaning(&self, path: &[&str]) -> Option<Meaning<'_>> {
         path.iter().try_fold(Meaning::Module(ModuleId::default()), |owner, &name| match owner {
-            Meaning::Module(module) => {
+            Meaning::Module(module) if self.modules.is_public(module, name) => {
                 let variable = self.variables.get(&Var { module, name: name.into() });
                 let import = self.modules.imports(module).get(name);
                 match (variable.map(|stored| &stored.ty), import) {

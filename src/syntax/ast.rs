@@ -109,6 +109,16 @@ pub struct Function {
     pub span: Span,
 }
 
+impl Function {
+    /// What stands between `fn` and the body in its source `text`, on one line.
+    pub fn signature(&self, text: &str) -> String {
+        let start = self.name.as_ref().map_or(self.span, |name| name.span).start;
+        let header = &text[start.max(self.span.start) as usize..self.body.span.start as usize];
+        let line = header.split_whitespace().collect::<Vec<_>>().join(" ");
+        line.replace("( ", "(").replace(", )", ")").replace(" )", ")")
+    }
+}
+
 #[derive(Debug)]
 pub struct Param {
     pub name: Ident,

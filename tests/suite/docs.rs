@@ -12,17 +12,10 @@
 //!
 //! `UPDATE_DOCS=1` rewrites the `output` blocks instead of comparing them.
 
-use crate::support::{Folder, Outcome, repository};
+use crate::support::{Folder, Outcome, files, repository};
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-
-fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
-    let paths = fs::read_dir(repository(folder)).unwrap().map(|entry| entry.unwrap().path());
-    let found: Vec<_> = paths.filter(|path| path.extension() == Some(extension.as_ref())).collect();
-    assert!(!found.is_empty(), "{folder} has no .{extension} file");
-    found
-}
 
 pub struct Block<'a> {
     /// What follows the opening fence.
@@ -101,8 +94,8 @@ fn check_page(path: &Path, update: bool) -> Vec<String> {
 fn code_blocks_print_what_the_pages_show() {
     let update = std::env::var_os("UPDATE_DOCS").is_some();
     let mut pages = files("docs", "md");
-    // The examples of the built-ins are run from their table, with the files that they read.
-    pages.retain(|page| !page.ends_with("builtins.md"));
+    // The examples of the built-ins and of the library have tests of their own.
+    pages.retain(|page| !page.ends_with("builtins.md") && !page.ends_with("library.md"));
     pages.push(PathBuf::from(repository("README.md")));
     let faults: Vec<_> = pages.iter().flat_map(|page| check_page(page, update)).collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));

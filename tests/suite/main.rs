@@ -10,6 +10,7 @@ mod docs;
 mod embedding;
 mod gradients;
 mod layers;
+mod library;
 mod limits;
 mod messages;
 mod planted;

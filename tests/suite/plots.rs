@@ -85,6 +85,14 @@ fn awkward_data_gives_a_sound_picture() {
 }
 
 #[test]
+fn the_gaps_in_a_scatter_of_classes_are_not_counted() {
+    let picture = |y| output(&format!("scatter([1; 2; 3], {y})"), &[]);
+    assert!(!picture("[1, nan; nan, 2; 3, nan]").contains("left out"));
+    assert!(picture("[1, nan; nan, nan; nan, 3]").contains("1 point left out"));
+    assert!(picture("[1, 1; nan, 2; 3, nan]").contains("2 points left out"));
+}
+
+#[test]
 fn what_is_left_out_is_counted() {
     let picture = output("plot([1, 0, -2, nan, 5], logy=true)", &[]);
     let notes =

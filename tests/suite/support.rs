@@ -1,7 +1,7 @@
 //! Runs the `mx` command in a folder of its own.
 
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tempfile::TempDir;
 
@@ -86,4 +86,14 @@ pub fn output(script: &str, flags: &[&str]) -> String {
 /// A path in the repository.
 pub fn repository(path: &str) -> String {
     format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// The files of one kind in a folder of the repository, by name.
+pub fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
+    let paths = std::fs::read_dir(repository(folder)).unwrap().map(|entry| entry.unwrap().path());
+    let mut found: Vec<_> =
+        paths.filter(|path| path.extension() == Some(extension.as_ref())).collect();
+    assert!(!found.is_empty(), "{folder} has no .{extension} file");
+    found.sort();
+    found
 }
