@@ -36,6 +36,11 @@ impl Builder<'_> {
             return self
                 .fail(error.help(format!("compare it: `{} != 0`", self.quote(matrix.span))));
         }
+        // What `if any(mask)` guards may well be an error on an empty matrix.
+        let is_empty = matrix.shape().iter().any(|size| size.constant() == Some(0));
+        if matches!(op, Any | All) && axis == Axis::Whole && is_empty {
+            return Ok(self.bool(op == All));
+        }
         if matches!(op, Min | Max | ArgMin | ArgMax) {
             let reduced = [axis != Axis::EachRow, axis != Axis::EachColumn];
             let tests =

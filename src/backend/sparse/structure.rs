@@ -46,8 +46,8 @@ pub fn run(
             sparse.filtered(&|at| offset(at) >= first, memory)?.into()
         }
         Flip => match args.axis(1)? {
-            0 => sparse.moved(shape, &|[row, col]| [rows - 1 - row, col], memory)?.into(),
-            _ => sparse.moved(shape, &|[row, col]| [row, cols - 1 - col], memory)?.into(),
+            0 => sparse.moved(shape, |[row, col]| [rows - 1 - row, col], memory)?.into(),
+            _ => sparse.moved(shape, |[row, col]| [row, cols - 1 - col], memory)?.into(),
         },
         GatherRows => gather_rows(sparse, ints(&along(1, 0)?), memory)?.into(),
         GatherCols => {

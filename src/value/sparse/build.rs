@@ -103,7 +103,8 @@ impl Sparse {
     pub fn moved(
         &self,
         shape: [usize; 2],
-        to: &dyn Fn([usize; 2]) -> [usize; 2],
+        // Through `dyn`, each position would wait in memory behind the sort's cache misses.
+        to: impl Fn([usize; 2]) -> [usize; 2],
         memory: &Memory,
     ) -> Result<Self, OutOfMemory> {
         let (pattern, mut working) = (self.pattern(), memory.charge());

@@ -15,7 +15,7 @@ impl Sparse {
         let [rows, cols] = self.shape();
         let made = match rows.min(cols) {
             1 => self.reshaped([cols, rows], memory)?,
-            _ => self.moved([cols, rows], &|[row, col]| [col, row], memory)?,
+            _ => self.moved([cols, rows], |[row, col]| [col, row], memory)?,
         };
         Ok(self.0.transpose.get_or_init(|| made).clone())
     }
