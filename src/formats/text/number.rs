@@ -199,7 +199,7 @@ impl FromText for i32 {}
 impl FromText for i64 {}
 
 macro_rules! float_from_text {
-    ($($type:ty),*) => {$(
+    ($($type:ty: $bits:ty),*) => {$(
         impl FromText for $type {
             #[inline(always)]
             fn from_prefix(text: &[u8]) -> Option<(Self, usize)> {
@@ -208,8 +208,10 @@ macro_rules! float_from_text {
                 else {
                     return fast_float2::parse_partial(text).ok();
                 };
-                let sign = [1.0, -1.0][usize::from(negative)];
-                Some((sign * (digits as i64 as Self / divisor as i64 as Self), len))
+                let size = digits as i64 as Self / divisor as i64 as Self;
+                // A branch on the sign would be mispredicted half of the time.
+                let sign = <$bits>::from(negative).rotate_right(1);
+                Some((Self::from_bits(size.to_bits() | sign), len))
             }
 
             fn from_plain(plain: &[u8]) -> Option<Self> {
@@ -219,4 +221,4 @@ macro_rules! float_from_text {
     )*};
 }
 
-float_from_text!(f32, f64);
+float_from_text!(f32: u32, f64: u64);

@@ -246,7 +246,7 @@ fn no_shape_makes_a_routine_panic() {
         let mut successes = 0;
         for _ in 0..1500 {
             let dtype = DType::ALL[rng.usize(3..6)];
-            let mut args = Vec::new();
+            let mut args: Vec<Value> = Vec::new();
             for letter in operands.replace("T*", "T T").split_whitespace() {
                 let shape = [rng.usize(..4), rng.usize(..4)];
                 args.push(match letter {
@@ -258,6 +258,9 @@ fn no_shape_makes_a_routine_panic() {
                     "b" => rng.bool().into(),
                     _ => [0.0, 0.5, 1.0, NAN][rng.usize(..4)].into(),
                 });
+            }
+            for arg in args.iter_mut().filter(|arg| arg.as_matrix().is_some() && rng.u8(..4) == 0) {
+                *arg = runner.run(ToSparse, vec![arg.clone()]).unwrap().remove(0);
             }
             successes += usize::from(runner.run(routine, args).is_ok());
         }

@@ -6,7 +6,7 @@ mod order;
 mod product;
 mod random;
 
-use crate::backend::{Context, Fault, Values};
+use crate::backend::{Context, Dispatcher, Fault, Values};
 use crate::ir::Routine;
 use crate::value::{DType, Element, Matrix, Range, Scalar, Threads, Value};
 use std::num::NonZeroUsize;
@@ -15,7 +15,7 @@ const NAN: f64 = f64::NAN;
 const INF: f64 = f64::INFINITY;
 
 struct Runner {
-    threads: Threads,
+    backend: Dispatcher,
     context: Context,
     /// For routines that make a matrix from nothing.
     dtype: DType,
@@ -24,11 +24,15 @@ struct Runner {
 impl Runner {
     fn new(threads: usize) -> Self {
         let threads = Threads::new(NonZeroUsize::new(threads));
-        Self { threads, context: Context::default(), dtype: DType::F64 }
+        Self {
+            backend: Dispatcher::new(threads, Default::default()),
+            context: Context::default(),
+            dtype: DType::F64,
+        }
     }
 
     fn run(&mut self, routine: Routine, mut args: Vec<Value>) -> Result<Values, Fault> {
-        super::run(routine, self.dtype, &mut args, &self.threads, &mut self.context)
+        self.backend.routine(routine, self.dtype, &mut args, &mut self.context)
     }
 
     #[track_caller]
