@@ -1,5 +1,6 @@
 //! What outlives an input: functions as syntax trees, and each variable as a type and its leaves.
 
+use super::library::Library;
 use crate::diagnostic::Span;
 use crate::emit::{Absent, Closure, MatrixTy, ModuleId, Ty};
 use crate::ir::{HostFunction, Id};
@@ -74,7 +75,7 @@ pub(super) struct Module {
     /// Each size that an annotation has bound in an earlier input, with the annotated variable.
     pub bound_sizes: Arc<HashMap<Name, Name>>,
     /// For a module of the standard library, which a session reads only once.
-    pub library: Option<Name>,
+    pub library: Option<Arc<Library>>,
     /// Where its imports are found.
     pub directory: PathBuf,
     /// In the session's own: the embedder's functions, by the spans of their definitions.
@@ -82,10 +83,21 @@ pub(super) struct Module {
 }
 
 impl Module {
-    /// Of a library module, users reach only the functions that have help.
+    pub fn function(&self, name: &str) -> Option<&Closure> {
+        match &self.library {
+            Some(library) => library.function(name),
+            None => self.functions.get(name),
+        }
+    }
+
+    /// Whether code outside the standard library may reach this member.
     pub fn is_public(&self, name: &str) -> bool {
-        self.library.is_none()
-            || self.functions.get(name).is_some_and(|own| !own.definition.help.is_empty())
+        self.library.as_ref().is_none_or(|library| library.is_public(name))
+    }
+
+    pub fn public_functions(&self) -> impl Iterator<Item = Name> {
+        let library = self.library.iter().flat_map(|library| library.public_names());
+        self.functions.keys().cloned().chain(library)
     }
 }
 
@@ -101,8 +113,13 @@ impl Default for Modules {
 
 impl Modules {
     #[cfg(feature = "cli")]
-    pub fn functions(&self, id: ModuleId) -> &Functions {
-        &self.get(id).functions
+    pub fn function(&self, id: ModuleId, name: &str) -> Option<&Closure> {
+        Some(self.get(id)).filter(|module| module.is_public(name))?.function(name)
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn function_names(&self, id: ModuleId) -> impl Iterator<Item = Name> {
+        self.get(id).public_functions()
     }
 
     #[cfg(feature = "cli")]
@@ -110,13 +127,10 @@ impl Modules {
         &self.get(id).imports
     }
 
-    #[cfg(feature = "cli")]
-    pub fn is_public(&self, id: ModuleId, name: &str) -> bool {
-        self.get(id).is_public(name)
-    }
-
     pub(super) fn library(&self, name: &str) -> Option<ModuleId> {
-        self.0.iter().position(|module| module.library.as_deref() == Some(name)).map(ModuleId)
+        let is_named =
+            |module: &Arc<Module>| module.library.as_ref().is_some_and(|own| own.name == name);
+        self.0.iter().position(is_named).map(ModuleId)
     }
 
     pub(super) fn get(&self, id: ModuleId) -> &Module {

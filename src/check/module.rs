@@ -1,6 +1,6 @@
 //! A file's top level, and imports.
 
-use super::library::instead_of_package;
+use super::library::{Library, instead_of_package};
 use super::usage::Usage;
 use super::{Checker, SYNTAX_BYTES};
 use crate::diagnostic::{Code, Diagnostic, SourceId, closest};
@@ -36,7 +36,7 @@ impl Checker<'_> {
     /// Checks a source as the top level of the current module. Gives whether it could be parsed.
     pub(super) fn top_level(&mut self, source: SourceId, path: Option<&Path>) -> bool {
         let bytes = self.b.sources.text(source).len().saturating_mul(SYNTAX_BYTES);
-        if !self.b.sources.is_library(source) && self.has_room_for(bytes).is_err() {
+        if self.has_room_for(bytes).is_err() {
             return false;
         }
         let (file, errors) = syntax::parse(source, self.b.sources.text(source));
@@ -58,15 +58,13 @@ impl Checker<'_> {
         module.assigned = Arc::new(usage.assigned);
         module.directory = path.and_then(Path::parent).map(Path::to_path_buf).unwrap_or_default();
         self.top_level_statements(&file);
-        if !self.b.sources.is_library(source) {
-            closures.iter().for_each(|closure| self.check_without_call(closure, &[]));
-            let is_annotated = |closure: &Closure| {
-                closure.definition.params.iter().any(|param| param.annotation.is_some())
-            };
-            for (span, (closure, captures)) in self.inner_functions.clone() {
-                if span.source == source && is_annotated(&closure) {
-                    self.check_without_call(&closure, &captures);
-                }
+        closures.iter().for_each(|closure| self.check_without_call(closure, &[]));
+        let is_annotated = |closure: &Closure| {
+            closure.definition.params.iter().any(|param| param.annotation.is_some())
+        };
+        for (span, (closure, captures)) in self.inner_functions.clone() {
+            if span.source == source && is_annotated(&closure) {
+                self.check_without_call(&closure, &captures);
             }
         }
         true
@@ -132,7 +130,7 @@ impl Checker<'_> {
     }
 
     fn standard_module(&mut self, name: &str) -> Checked<ModuleId> {
-        if let Some((_, text)) = standard_modules().find(|(own, _)| *own == name) {
+        if let Some((name, text)) = standard_modules().find(|(own, _)| *own == name) {
             return self.library(name, text);
         }
         let names = || standard_modules().map(|(name, _)| name);
@@ -151,17 +149,21 @@ impl Checker<'_> {
     /// A built-in that is written in mx.
     pub(super) fn prelude_function(&mut self, name: &str) -> Checked<Closure> {
         let prelude = self.library("prelude", PRELUDE)?;
-        self.modules.get(prelude).functions.get(name).cloned().ok_or(Failed)
+        self.modules.get(prelude).function(name).cloned().ok_or(Failed)
     }
 
-    fn library(&mut self, name: &str, text: &str) -> Checked<ModuleId> {
+    fn library(&mut self, name: &'static str, text: &'static str) -> Checked<ModuleId> {
         if let Some(module) = self.modules.library(name) {
             return Ok(module);
         }
         let source = self.b.sources.add_library(&format!("stdlib/{name}.mx"), text);
-        // No file's canonical path is relative, so this cannot be taken for one.
-        let module = self.new_module(name.into(), source, None)?;
-        self.modules.get_mut(module).library = Some(name.into());
+        let module = self.modules.add();
+        let library = Arc::new(Library::new(name, text, module, source));
+        self.modules.get_mut(module).library = Some(library.clone());
+        for name in library.imports() {
+            let imported = self.standard_module(name)?;
+            self.modules.get_mut(module).imports.insert(name.into(), imported);
+        }
         Ok(module)
     }
 
@@ -202,22 +204,17 @@ impl Checker<'_> {
         match self.files.open(path).and_then(syntax::read_script) {
             Ok(text) => {
                 let source = self.b.sources.add(&path.display().to_string(), &text);
-                self.new_module(key, source, Some(path))
+                self.new_module(key, source, path)
             }
             Err(cause) => unreadable(self, cause.to_string()),
         }
     }
 
-    fn new_module(
-        &mut self,
-        key: PathBuf,
-        source: SourceId,
-        path: Option<&Path>,
-    ) -> Checked<ModuleId> {
+    fn new_module(&mut self, key: PathBuf, source: SourceId, path: &Path) -> Checked<ModuleId> {
         let module = self.modules.add();
         let importer = std::mem::replace(&mut self.scope.module, module);
         self.importing.push(key.clone());
-        let parsed = self.top_level(source, path);
+        let parsed = self.top_level(source, Some(path));
         self.importing.pop();
         self.scope.module = importer;
         if !parsed {

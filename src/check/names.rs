@@ -93,7 +93,7 @@ impl Checker<'_> {
         let hidden = |checker: &mut Self| {
             checker.variable(name).is_some_and(|val| val.ty.is_function())
                 || checker.nested_function(name).is_some()
-                || checker.modules.get(checker.scope.module).functions.contains_key(name)
+                || checker.modules.get(checker.scope.module).function(name).is_some()
         };
         **name == *builtin && !hidden(self)
     }
@@ -122,7 +122,7 @@ impl Checker<'_> {
         if let Some(definition) = self.nested_function(name) {
             return Some(self.closure(&definition));
         }
-        let callee = match self.modules.get(self.scope.module).functions.get(name) {
+        let callee = match self.modules.get(self.scope.module).function(name) {
             Some(closure) => Callee::User(closure.clone()),
             None if let Some(dtype) = DType::from_name(name) => {
                 return Some(self.b.leafless(Ty::DType(dtype)));
@@ -206,14 +206,14 @@ impl Checker<'_> {
         {
             return self.no_such_member(module, base, member);
         }
-        let is_skipped = called && self.modules.get(module).functions.contains_key(&member.name);
+        let is_skipped = called && self.modules.get(module).function(&member.name).is_some();
         if let Some(val) = self
             .global(&Var { module, name: member.name.clone() })
             .filter(|val| !is_skipped || val.ty.is_function())
         {
             return self.read(val);
         }
-        match self.modules.get(module).functions.get(&member.name) {
+        match self.modules.get(module).function(&member.name) {
             Some(closure) => Ok(Val::group(
                 Group::Function(Callee::User(closure.clone())),
                 Vec::new(),
@@ -225,8 +225,8 @@ impl Checker<'_> {
 
     fn no_such_member<T>(&mut self, module: ModuleId, base: Span, member: &Ident) -> Checked<T> {
         let (module, name) = (self.modules.get(module), &*member.name);
-        let members = module.functions.keys().chain(module.assigned.iter());
-        let mut members: Vec<_> = members.filter(|own| module.is_public(own)).cloned().collect();
+        let mut members: Vec<_> =
+            module.public_functions().chain(module.assigned.iter().cloned()).collect();
         members.sort();
         let owner = format!("the module `{}`", self.b.quote(base));
         let Some(library) = &module.library else {
@@ -238,7 +238,7 @@ impl Checker<'_> {
             _ if closest(name, members.iter().map(|own| &**own)).is_some() => {
                 return self.no_such_field(&owner, member, &members);
             }
-            _ => format!("`mx doc {library}` lists its functions"),
+            _ => format!("`mx doc {}` lists its functions", library.name),
         };
         self.b.fail(missing_field(&owner, member).help(help))
     }

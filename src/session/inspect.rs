@@ -74,13 +74,12 @@ impl Session {
 
     /// What may follow `path` and a dot; for an empty path, every name that an input may use.
     pub fn members(&self, path: &[&str]) -> BTreeSet<String> {
-        let mut names: Vec<&str> = Vec::new();
+        let (mut names, mut functions) = (Vec::<&str>::new(), Vec::new());
         match self.meaning(path) {
             Some(Meaning::Module(module)) => {
                 let variables = self.variables.keys().filter(|var| var.module == module);
                 names.extend(variables.map(|var| &*var.name));
-                names.extend(self.modules.functions(module).keys().map(|name| &**name));
-                names.retain(|name| self.modules.is_public(module, name));
+                functions.extend(self.modules.function_names(module));
                 if path.is_empty() {
                     names.extend(self.modules.imports(module).keys().map(|name| &**name));
                     names.extend(builtins::all().map(|builtin| builtin.name()));
@@ -93,7 +92,7 @@ impl Session {
             }
             _ => {}
         }
-        names.into_iter().map(String::from).collect()
+        names.into_iter().chain(functions.iter().map(|name| &**name)).map(String::from).collect()
     }
 
     /// What a call of `path` would run.
@@ -107,7 +106,7 @@ impl Session {
                 Callee::Derived(..) => return None,
             },
             // A call skips variables that are not functions.
-            _ => match self.modules.functions(ModuleId::default()).get(&*name) {
+            _ => match self.modules.function(ModuleId::default(), &name) {
                 Some(closure) => closure,
                 None => return builtins::find(&name).map(Function::from),
             },
@@ -126,7 +125,7 @@ impl Session {
 
     fn meaning(&self, path: &[&str]) -> Option<Meaning<'_>> {
         path.iter().try_fold(Meaning::Module(ModuleId::default()), |owner, &name| match owner {
-            Meaning::Module(module) if self.modules.is_public(module, name) => {
+            Meaning::Module(module) => {
                 let variable = self.variables.get(&Var { module, name: name.into() });
                 let import = self.modules.imports(module).get(name);
                 match (variable.map(|stored| &stored.ty), import) {
@@ -134,7 +133,7 @@ impl Session {
                         Some(Meaning::Value(ty))
                     }
                     (_, Some(&module)) => Some(Meaning::Module(module)),
-                    (None, None) => self.modules.functions(module).get(name).map(Meaning::Function),
+                    (None, None) => self.modules.function(module, name).map(Meaning::Function),
                 }
             }
             Meaning::Value(Ty::Group(Group::Record, fields)) => {

@@ -19,10 +19,13 @@ pub struct Tokens {
 
 /// Stops early where the brackets are lost, since what follows could only be misread.
 pub fn tokenize(source: SourceId, text: &str) -> Tokens {
+    let start = if text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
+    tokenize_from(source, text, start)
+}
+
+pub fn tokenize_from(source: SourceId, text: &str, start: usize) -> Tokens {
     let mut lexer = Lexer { source, raw: Token::lexer(text), list: Vec::new(), open: Vec::new() };
-    if text.starts_with('\u{feff}') {
-        lexer.raw.bump('\u{feff}'.len_utf8());
-    }
+    lexer.raw.bump(start);
     let mut stopped = false;
     while !stopped && !lexer.raw.remainder().is_empty() {
         stopped = lexer.step().is_break();

@@ -66,6 +66,14 @@ pub fn parse(source: SourceId, text: &str) -> (Block, Vec<Diagnostic>) {
     (Block { statements, span: Span::new(source, 0, text.len()) }, failures)
 }
 
+/// The statement that starts at the byte `start`, if it has no mistake.
+pub fn parse_from(source: SourceId, text: &str, start: usize) -> Option<Statement> {
+    let tokens = lexer::tokenize_from(source, text, start).list;
+    let mut builder = Builder::new(text);
+    let (statement, _) = statement(&mut builder, &tokens).ok()?;
+    builder.errors.is_empty().then_some(statement)
+}
+
 /// The first top-level statement and its number of tokens; or the position of the token at fault,
 /// and the terminals that could have stood there.
 fn statement(
