@@ -17,7 +17,7 @@ def exact(x: Array, y: Array) -> Array:
         pivot = system[j] / system[j, j]
         system -= np.outer(system[:, j], pivot)
         system[j] = pivot
-    return system[:, -1].astype(np.float64)
+    return np.asarray(system[:, -1], dtype=np.float64)
 
 
 rng = np.random.default_rng(1)

@@ -25,7 +25,7 @@ def pagerank(damping: float, jump: np.ndarray) -> np.ndarray:
     """The stationary distribution of the walk, by a linear solve."""
     walk = np.array([row if row.any() else jump for row in links])
     walk /= walk.sum(axis=1, keepdims=True)
-    return solve(np.eye(n) - damping * walk.T, (1 - damping) * jump / jump.sum())
+    return np.asarray(solve(np.eye(n) - damping * walk.T, (1 - damping) * jump / jump.sum()))
 
 
 np.savez(

@@ -17,7 +17,7 @@ def best_ratings(R: np.ndarray, k: int, penalty: float, start: np.ndarray) -> np
 
     def loss(p: np.ndarray) -> float:
         U, V, fitted = unpack(p)
-        return np.sum((R - fitted)[i, j] ** 2) + penalty * np.sum(U[i] ** 2 + V[j] ** 2)
+        return float(np.sum((R - fitted)[i, j] ** 2) + penalty * np.sum(U[i] ** 2 + V[j] ** 2))
 
     return unpack(minimize(loss, start, method="BFGS", jac="3-point", tol=1e-9).x)[2]
 

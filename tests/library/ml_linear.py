@@ -18,7 +18,7 @@ def main() -> None:
         ):
             model.fit(X[:n], y[:n])
             arrays[f"{name}_{shape}"] = np.append(model.coef_, model.intercept_)
-    np.savez(Path(__file__).with_suffix(".npz"), **arrays)
+    np.savez(Path(__file__).with_suffix(".npz"), allow_pickle=False, **arrays)
 
 
 if __name__ == "__main__":

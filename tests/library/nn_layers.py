@@ -19,7 +19,7 @@ def conv(stride: int, padding: int) -> np.ndarray:
     padded = np.pad(images, ((0, 0), border, border, (0, 0)))
     kernels = filters.transpose(3, 1, 2, 0)
     full = np.array([[correlate(x, k, "valid")[:, :, 0] for k in kernels] for x in padded])
-    return (full.transpose(0, 2, 3, 1)[:, ::stride, ::stride] + bias).reshape(3, -1)
+    return np.asarray(full.transpose(0, 2, 3, 1)[:, ::stride, ::stride] + bias).reshape(3, -1)
 
 
 def pool(reduce: Callable[..., np.ndarray], kernel: int, stride: int) -> np.ndarray:

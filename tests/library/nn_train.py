@@ -14,7 +14,7 @@ labels = np.arange(11) % 3
 
 def slope(W: np.ndarray) -> np.ndarray:
     """The gradient of the mean squared error of X @ W against Y."""
-    return 2 * X.T @ (X @ W - Y) / Y.size
+    return np.asarray(2 * X.T @ (X @ W - Y) / Y.size)
 
 
 sgd, velocity, history = np.eye(3), np.zeros((3, 3)), []

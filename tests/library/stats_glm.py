@@ -13,7 +13,7 @@ for family, model, y in [
     ("binomial", sm.families.Binomial(), rng.binomial(1, 1 / (1 + np.exp(-eta)))),
     ("poisson", sm.families.Poisson(), rng.poisson(np.exp(eta))),
 ]:
-    arrays[family] = y
+    arrays[family] = np.asarray(y)
     for name, design in [(family, sm.add_constant(x)), (f"{family}_origin", x)]:
         # statsmodels takes its errors from the weights before the last step, so fit twice.
         start = sm.GLM(y, design, model).fit(tol=1e-13).params
@@ -25,4 +25,4 @@ for family, model, y in [
         arrays[f"{name}_summary"] = np.array(
             [fit.deviance, fit.null_deviance, fit.llf, fit.aic, fit.df_resid]
         )
-np.savez(Path(__file__).with_suffix(".npz"), **arrays)
+np.savez(Path(__file__).with_suffix(".npz"), allow_pickle=False, **arrays)

@@ -17,4 +17,4 @@ for name, design in [("with", sm.add_constant(x)), ("without", x)]:
         [fit.scale**0.5, fit.rsquared, fit.rsquared_adj, fit.fvalue, fit.f_pvalue]
         + [fit.df_model, fit.df_resid, fit.llf, fit.aic, fit.bic]
     )
-np.savez(Path(__file__).with_suffix(".npz"), **arrays)
+np.savez(Path(__file__).with_suffix(".npz"), allow_pickle=False, **arrays)

@@ -155,11 +155,12 @@ fn every_public_function_has_help_an_example_an_annotation_and_a_test() {
     for function in all_functions() {
         let (path, signature) = (function.path(), &function.signature);
         // A density takes numbers or matrices alone, and a shape would turn a number into 1×1.
-        let is_density = path.ends_with("_pdf");
+        // No annotation describes a container of parameters.
+        let takes_any = path.ends_with("_pdf") || signature.ends_with("(params)");
         for (holds, lack) in [
             (!function.help.trim().is_empty() && !function.help.starts_with(' '), "help"),
             (names(&function.example, &path), "example that uses it"),
-            (signature.contains(": ") || signature.contains("->") || is_density, "annotation"),
+            (signature.contains(": ") || signature.contains("->") || takes_any, "annotation"),
             (names(&scripts, &path), "test in tests/library"),
         ] {
             faults.extend((!holds).then(|| format!("{path} has no {lack}")));
