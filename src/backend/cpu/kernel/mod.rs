@@ -20,6 +20,7 @@ use crate::value::{Matrix, Threads, Value};
 use launch::Launch;
 use program::Program;
 use raw::Grid;
+pub use raw::fetch;
 
 pub fn run(
     kernel: &Kernel,

@@ -6,4 +6,5 @@ mod prefetch;
 mod tiles;
 
 pub use grid::Grid;
+pub use prefetch::fetch;
 pub use tiles::{Destination, Source, run_tiles};

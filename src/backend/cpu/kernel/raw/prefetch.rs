@@ -71,11 +71,11 @@ impl Prefetch {
 
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-fn fetch(line: *const u8) {
+pub fn fetch(line: *const u8) {
     use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
     // SAFETY: every x86-64 processor has SSE, and a prefetch of any address is harmless.
     unsafe { _mm_prefetch::<_MM_HINT_T0>(line.cast()) }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-fn fetch(_: *const u8) {}
+pub fn fetch(_: *const u8) {}
