@@ -3,7 +3,7 @@
 use super::Checker;
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::emit::{Checked, Entry, Failed, Ty, Val, Written};
+use crate::emit::{Chain, Checked, Entry, Failed, Ty, Val, Written};
 use crate::ir::Block;
 use crate::ops::{BinaryOp, UnaryOp};
 use crate::syntax::ast::{Expr, ExprKind, Infix, Link, Prefix};
@@ -41,13 +41,23 @@ impl Checker<'_> {
 
     pub(super) fn chain(&mut self, first: &Expr, links: &[Link]) -> Checked<Val> {
         let mut left = self.expr(first);
-        for link in links {
+        let mut products = Chain::default();
+        for (at, link) in links.iter().enumerate() {
             let result = self.at(link.op_span, |checker| match (link.op, left) {
                 (Infix::And | Infix::Or, left) => checker.logical(link, &left?),
                 _ if !checker.flows() => Err(Failed),
                 (_, left) => {
                     let right = checker.expr(&link.operand);
-                    checker.infix(link, &left?, &right?)
+                    let (left, right) = (left?, right?);
+                    let result = checker.infix(link, &left, &right)?;
+                    if link.op != Infix::MatMul {
+                        return Ok(result);
+                    }
+                    products.extend(&left, &right, &result);
+                    match links.get(at + 1).map(|next| next.op) {
+                        Some(Infix::MatMul) => Ok(result),
+                        _ => checker.b.regroup(std::mem::take(&mut products), result),
+                    }
                 }
             });
             left = result.map(|val| Val {

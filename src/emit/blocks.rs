@@ -56,6 +56,8 @@ pub struct Frame {
     pub effects: usize,
     /// Whether the path being built has ended in an error or a call that never returns.
     pub stopped: bool,
+    /// Whether the function has made a sparse matrix from its entries so far.
+    pub(super) makes_sparse: bool,
 }
 
 /// What to go back to when a loop's body is checked again.
@@ -78,6 +80,7 @@ impl Default for Frame {
             tested_all: false,
             effects: 0,
             stopped: false,
+            makes_sparse: false,
         };
         frame.open(Block::default(), Entry::Conditional);
         frame
@@ -91,6 +94,11 @@ impl Frame {
 
     pub fn current(&mut self) -> &mut Block {
         &mut self.innermost().block
+    }
+
+    /// The first value of the innermost loop. Those made before it are the same on every turn.
+    pub(super) fn loop_start(&self) -> Option<Id> {
+        self.blocks[1..].iter().rev().find_map(|open| open.block.params.first().copied())
     }
 
     pub fn depth(&self) -> usize {

@@ -3,7 +3,7 @@
 use super::symbols::Symbols;
 use super::{Frame, Mat, Report, SymbolKind, Ty, Val};
 use crate::diagnostic::{Code, Diagnostic, Sources, Span, quotable};
-use crate::ir::{Id, Ids, Instruction, Op, Program, Size, Type};
+use crate::ir::{Id, Ids, Instruction, Op, Program, Routine, Size, Type};
 use crate::syntax::ast::Name;
 use crate::value::{DType, Scalar};
 use std::collections::BTreeSet;
@@ -67,6 +67,7 @@ impl<'a> Builder<'a> {
 
     pub fn push(&mut self, instruction: Instruction) {
         self.symbols.note(&instruction, &self.program, self.span);
+        self.frame.makes_sparse |= matches!(instruction.op, Op::Routine(Routine::FromEntries));
         self.frame.current().instructions.push(instruction);
     }
 

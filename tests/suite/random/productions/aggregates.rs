@@ -65,6 +65,25 @@ pub fn product(g: &mut Generator, ty: Type) -> Option<String> {
     Some(format!("({left} @ {})", g.matrix(right)))
 }
 
+/// A chain, which may be regrouped, gives what its written order does: integer products are exact.
+pub fn chain(g: &mut Generator) -> Option<()> {
+    g.may_show().then_some(())?;
+    let mut ty = Type::new(Element::I64, g.shape());
+    let first = g.bind_new(ty).text;
+    let (mut free, mut grouped) = (first.clone(), first);
+    let mut inner = ty.shape[1];
+    for _ in 0..g.int(2..5) {
+        let next = inner_size(g, ty)?;
+        let factor = g.bind_new(ty.shaped([inner, next])).text;
+        (free, grouped) = (format!("{free} @ {factor}"), format!("({grouped} @ {factor})"));
+        (ty, inner) = (ty.along(1, next), next);
+    }
+    let [free, grouped] = [free, grouped].map(|value| g.bind(ty, &value));
+    g.show_place(&grouped);
+    g.show_again(&free);
+    Some(())
+}
+
 /// Entries from 0.5 to 2: nothing cancels or overflows, so a fixed tolerance is safe.
 fn moderate(g: &mut Generator, ty: Type) -> String {
     format!("moderate({})", g.matrix(ty))

@@ -69,6 +69,7 @@ pub const STATEMENTS: &[(usize, Statement)] = &[
     (2, scalars::recurrence),
     (3, aggregates::reduce),
     (3, aggregates::rounded),
+    (1, aggregates::chain),
     (3, elementwise::transcendental),
     (3, control::branch),
     (3, control::count),
