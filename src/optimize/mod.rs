@@ -36,6 +36,7 @@ const OPTIMISED: &[Pass] = &[
     PRUNE,
     ("lend", lend::run),
     ("hoist", hoist::run),
+    PRUNE,
     ("recompute", recompute::run),
     PRUNE,
     FUSE,

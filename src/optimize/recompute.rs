@@ -112,7 +112,7 @@ fn recipe(
     })
 }
 
-fn is_cheap(op: &Op) -> bool {
+pub fn is_cheap(op: &Op) -> bool {
     use UnaryOp::*;
     match op {
         Op::Unary(op) => {

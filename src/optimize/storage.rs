@@ -2,7 +2,12 @@
 //! branch on storage fuse there like any other dense work.
 
 use crate::ir::{Instruction, Op, Program, Routine, Type};
+use crate::ops::BinaryOp;
 use crate::value::Scalar;
+use std::collections::HashSet;
+
+/// A path with one of these endings never gives a sparse matrix.
+const DENSE_FORMATS: [&str; 6] = [".npy", ".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz"];
 
 pub fn run(program: &mut Program) {
     if may_meet_sparse(program) {
@@ -24,13 +29,21 @@ fn may_meet_sparse(program: &Program) -> bool {
     let mut inputs = program.functions.iter().take(1).flat_map(|main| &main.body.params);
     let mut found =
         inputs.any(|&id| matches!(program.ty(id), Type::Matrix(..) | Type::List(_) | Type::Pack));
+    let mut dense_paths = HashSet::new();
     for function in &program.functions {
-        function.body.each_block(|block| {
-            found |= block.instructions.iter().any(|instruction| match instruction.op {
-                Op::Routine(routine) => routine.makes_sparse(),
-                Op::Load(_) | Op::LoadLeaves(_) => true,
-                _ => false,
-            });
+        function.body.walk(&mut |Instruction { op, args, results, .. }| match op {
+            Op::Str(text) if DENSE_FORMATS.iter().any(|ending| text.ends_with(ending)) => {
+                dense_paths.insert(results[0]);
+            }
+            Op::Concat | Op::Binary(BinaryOp::Add)
+                if args.last().is_some_and(|end| dense_paths.contains(end)) =>
+            {
+                dense_paths.insert(results[0]);
+            }
+            Op::Routine(routine) => found |= routine.makes_sparse(),
+            Op::Load(_) => found |= !dense_paths.contains(&args[0]),
+            Op::LoadLeaves(_) => found = true,
+            _ => {}
         });
     }
     found

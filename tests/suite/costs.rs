@@ -1,6 +1,6 @@
 //! What value semantics and fusion cost, counted by `--profile`.
 
-use crate::support::run;
+use crate::support::{Folder, run};
 
 const MB: f64 = 1e6;
 
@@ -91,4 +91,108 @@ fn a_list_item_that_replaces_itself_is_not_copied() {
         for i in 0..20_000 { xs[i % 2] = [xs[i % 2]; i, i]; xs[-1] = [xs[-1]; i, i] }
         assert(sum(xs[0]) + sum(xs[1]) == 4 * sum(range(20_000)))";
     assert!(cost(script, &[]).allocated < 8.0 * MB);
+}
+
+/// The operands of each product in the plan, in order.
+fn products(script: &str) -> String {
+    let outcome = Folder::new().mx(&["explain", "-e", script]);
+    assert_eq!(outcome.status, Some(0), "{}", outcome.stderr);
+    let operands = |line: &str| {
+        let names = line.split_once("matmul(")?.1.split_once(')')?.0.split(", ");
+        Some(names.map(|name| if name.starts_with('_') { "_" } else { name }).collect::<String>())
+    };
+    outcome.stdout.lines().filter_map(operands).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn a_chain_of_products_takes_the_cheapest_order() {
+    let known = "A = rand(40, 2); B = rand(2, 40); C = rand(40, 3); Q = rand(40, 40); F = f32(C)";
+    let loaded = r#"A = load("a.npy"); B = load("b.npy"); C = load("c.npy"); v = rand(cols(B), 1)"#;
+    for (start, chain, expected) in [
+        (known, "A @ B @ C", "BC A_"),
+        (known, "(A @ B) @ C", "AB _C"),
+        (known, "A @ B @ F", "AB __"),
+        (known, "Q @ Q' @ Q", "QQ' _Q"),
+        (known, "Q @ A @ B @ Q", "QA BQ __"),
+        (known, "A @ B @ C / 2 @ C'", "BC A_ _C'"),
+        (loaded, "A @ B @ v", "Bv A_"),
+        (loaded, "v' @ B' @ C", "v'B' _C"),
+        (loaded, "A @ B @ A'", "AB _A'"),
+        (loaded, "A @ B @ C", "AB _C BC A_"),
+        (known, "for i in 0..9 { w = C' @ C @ w }; w", "C'C _w"),
+        (known, "C' @ C @ w", "Cw C'_"),
+    ] {
+        assert_eq!(products(&format!("{start}; w = rand(3, 1)\n{chain}")), expected, "{chain}");
+    }
+}
+
+#[test]
+fn sizes_and_storage_choose_the_order_as_the_script_runs() {
+    let n = "n = 1000 + int(rand(1, 1) > 2); k = n // 500";
+    for chain in [
+        "rand(n, k) @ rand(k, n) @ rand(n, k)",
+        "rand(k, n) @ rand(n, k) @ rand(k, n)",
+        "speye(n) @ speye(n) @ rand(n, 1)",
+        "speye(n) @ speye(n) @ speye(n)",
+    ] {
+        assert!(cost(&format!("{n}\nsum({chain})"), &[]).allocated < MB, "{chain}");
+    }
+    // The sizes alone would start on the right, with a tall dense result.
+    let picked = "S = speye(5000)[:200, :]; A = rand(5000, 100); B = rand(100, 90)";
+    let [free, written] = ["S @ A @ B[:, :50]", "(S @ A) @ B[:, :50]"]
+        .map(|chain| cost(&format!("{picked}\nsum({chain})"), &[]).allocated);
+    assert_eq!(free, written);
+}
+
+#[test]
+fn invariant_work_costs_the_same_however_many_turns_there_are() {
+    for (head, check) in [
+        ("for i in 0..n", ""),
+        ("for i in n..0 by -1", "assert(i > 0)"),
+        ("for i in 0..n by 1 + n // 100", ""),
+        ("while t < n", "t += 1"),
+    ] {
+        for work in [
+            "sum(A^2)",
+            "inv(A + eye(99))[0, 0]",
+            "det(cholesky(A' @ A + eye(99)))",
+            "sin(A)[t, t]",
+        ] {
+            let [few, many] = [2, 9].map(|turns| {
+                let start =
+                    format!("A = rand(99, 99); n = {turns} + int(A[0, 0] > 2); s = 0.0; t = 0");
+                let cost = cost(&format!("{start}\n{head} {{\n{check}\ns += {work} }}\ns"), &[]);
+                (cost.kernels, cost.allocated)
+            });
+            assert_eq!(few, many, "{head} {work}");
+        }
+    }
+}
+
+#[test]
+fn cheap_or_unstored_invariants_stay_fused() {
+    for work in ["D = A - 1; s += sum(D^2) + sum(D * s)", "s += sum(s * exp(x - x'))"] {
+        let script = format!(
+            "A = rand(500, 500); x = rand(500, 1); s = 0.0\nfor i in 0..3 {{ {work} }}\ns + A[0, 0]"
+        );
+        assert!(cost(&script, &[]).peak < 2.5 * MB, "{work}");
+    }
+}
+
+#[test]
+fn storage_is_not_tested_when_every_file_is_dense() {
+    for (path, is_tested) in [("a.npy", false), ("a.csv", false), ("a.mtx", true), ("a.npz", true)]
+    {
+        let script = format!("A = load(f\"{{rand(1, 1)[0]}}/{path}\")\nsum(tile(A, 2, 2) + 1)");
+        let plan = Folder::new().mx(&["explain", "-e", &script]).stdout;
+        assert!(plan.contains("sum(") && plan.contains("is_sparse") == is_tested, "{plan}");
+    }
+}
+
+#[test]
+fn the_plan_says_what_runs_only_once() {
+    let script = "X = rand(9, 3); w = rand(3, 1)\nwhile norm(w) < 9 { w = X' @ X @ w }\nw";
+    let plan = Folder::new().mx(&["explain", "-e", script]).stdout;
+    let once = plan.split_once("the first time only").unwrap().1;
+    assert!(once.contains("_2 = matmul(X', X)") && once.contains("matmul(_2, w)"), "{plan}");
 }

@@ -3,6 +3,7 @@
 mod formula;
 mod names;
 
+use super::hoist::{FIRST_TIME, HAS_A_TURN};
 use crate::diagnostic::{Sources, counted};
 use crate::ir::liveness::{BlockLiveness, Liveness};
 use crate::ir::{Block, Function, Id, Instruction, Kernel, Op, Output, Program, Type, deeper};
@@ -72,14 +73,20 @@ impl Plan<'_> {
         let name = match &instruction.op {
             Op::Kernel(kernel) => return self.kernel(kernel, instruction, liveness, depth),
             Op::Loop | Op::If => {
-                let headings = if let Op::If = instruction.op {
-                    &["if", "else of the if"][..]
-                } else {
-                    &["loop"]
+                let condition = self.program.names.get(&instruction.args[0]);
+                let condition = condition.map(|name| &**name);
+                let headings = match (&instruction.op, condition) {
+                    (Op::Loop, _) => &["loop"][..],
+                    (_, Some(HAS_A_TURN)) => &["if the loop has a turn"],
+                    (_, Some(FIRST_TIME)) => &["the first time only"],
+                    _ => &["if", "else of the if"],
                 };
                 for (at, heading) in headings.iter().enumerate() {
                     let heading = format!("{}: {heading}", self.place(instruction));
                     self.section(&heading, &instruction.blocks[at], &liveness.blocks[at], depth);
+                }
+                if matches!(condition, Some(HAS_A_TURN | FIRST_TIME)) {
+                    self.names.share(&instruction.blocks[0].results, &instruction.results);
                 }
                 return;
             }

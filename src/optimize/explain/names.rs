@@ -35,6 +35,13 @@ impl<'a> Names<'a> {
         })
     }
 
+    /// Calls each of `outer` what its counterpart has been called.
+    pub fn share(&mut self, inner: &[Id], outer: &[Id]) {
+        for (inner, &outer) in inner.iter().zip(outer) {
+            self.names.extend(self.names.get(inner).cloned().map(|name| (outer, name)));
+        }
+    }
+
     pub fn fresh(&mut self) -> String {
         self.made_up += 1;
         format!("_{}", self.made_up)

@@ -80,7 +80,7 @@ fn a_derivative_leaves_no_packs_zeros_or_fills() {
 }
 
 #[test]
-fn a_loop_that_may_not_turn_gives_up_only_cheap_work() {
+fn invariant_work_runs_once_and_only_where_the_loop_would_run_it() {
     let looped = |end: &str, first: &str| {
         format!(
             "%r: M = loop %zero, {end}, %one, %b (%j: int, %m: M) {{
@@ -96,11 +96,11 @@ fn a_loop_that_may_not_turn_gives_up_only_cheap_work() {
             return %r"
         )
     };
-    check(&looped("%n", ""), "sqrt transpose loop {matmul add [store] matmul}");
+    check(&looped("%n", ""), "lt if {sqrt transpose matmul add loop {[store] matmul}} {}");
     check(&looped("%ten", ""), "sqrt transpose matmul add loop {[store] matmul}");
     check(
         &looped("%ten", "%ok: bool = binary.lt %j, %n\nrequire %ok"),
-        "sqrt transpose loop {lt require matmul add [store] matmul}",
+        "sqrt transpose placeholder loop {lt require if {matmul add} {} [store] matmul}",
     );
     check(
         &looped("%ten", "%now: float = clock"),

@@ -12,6 +12,8 @@ use fastrand::Rng;
 struct Scope {
     matrices: Vec<String>,
     floats: Vec<String>,
+    /// Whether to favour the function's parameters, which no turn of a loop changes.
+    invariant: bool,
 }
 
 struct Writer {
@@ -44,6 +46,9 @@ impl Writer {
     /// Mostly a recent value, so that chains form.
     fn pick(&mut self, of: fn(&Scope) -> &Vec<String>) -> String {
         let values = of(&self.scope);
+        if self.scope.invariant && self.rng.bool() {
+            return values[0].clone();
+        }
         let recent = if self.rng.u8(..4) == 0 { 0 } else { values.len().saturating_sub(3) };
         values[self.rng.usize(recent..values.len())].clone()
     }
@@ -69,6 +74,7 @@ impl Writer {
             6 => format!("unary.{} {a}", self.one_of("neg abs tanh sin")),
             7 => format!("update.{update} {a}, {b}"),
             8 => format!("transpose {a}"),
+            9 if self.rng.u8(..8) == 0 => format!("inv {a}"),
             9 => format!("matmul {a}, {b}"),
             10 => format!("fill {x}, {three}, {three}"),
             11 => {
@@ -160,9 +166,16 @@ impl Writer {
                 format!("if {condition}{then} else{otherwise}")
             }
             3 if depth > 0 => {
-                let [start, end, step] = [0, self.rng.i64(0..4), 1].map(|bound| self.int(bound));
+                let [start, mut end, step] =
+                    [0, self.rng.i64(0..4), 1].map(|bound| self.int(bound));
+                if self.rng.bool() {
+                    let (unknown, most) =
+                        (self.define("int", format!("aggregate.argmax.whole {b}")), self.int(4));
+                    end = self.define("int", format!("binary.mod {unknown}, {most}"));
+                }
                 let last = format!("yield {},", self.define("bool", "const true".into()));
                 let header = |writer: &mut Self| {
+                    writer.scope.invariant |= writer.rng.bool();
                     format!("({}: int, {})", writer.name(), writer.declare_pair())
                 };
                 format!(
@@ -174,6 +187,12 @@ impl Writer {
                 format!("call @f{}, {a}, {x}", self.rng.usize(..self.functions))
             }
             5 => format!("unpack {}", self.define("pack", format!("pack {a}, {x}"))),
+            6 if self.rng.u8(..3) == 0 => {
+                let limit = self.define("float", "const 1.2".into());
+                let fails = self.define("bool", format!("binary.gt {x}, {limit}"));
+                let holds = self.define("bool", format!("unary.not {fails}"));
+                return self.text += &format!("require {holds}\n");
+            }
             6..11 => {
                 let float = self.float(&a, [&x, &y]);
                 return self.scope.floats.push(float);
