@@ -97,6 +97,12 @@ impl Interrupt {
         self.0.clone()
     }
 
+    /// For native code, which must read it atomically.
+    #[cfg(feature = "jit")]
+    pub fn as_ptr(&self) -> *const bool {
+        self.0.as_ptr()
+    }
+
     /// Returns whether a request was already waiting.
     #[cfg(test)]
     pub fn raise(&self) -> bool {

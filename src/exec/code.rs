@@ -23,6 +23,8 @@ pub struct Function {
     pub constants: Vec<Value>,
     pub scalar_count: usize,
     pub value_count: usize,
+    #[cfg(feature = "jit")]
+    pub loops: super::native::Loops,
 }
 
 impl Function {

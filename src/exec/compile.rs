@@ -212,8 +212,11 @@ impl Compiler<'_> {
             (Op::Binary(op), Some(Scalar(dtype)), Scalar(_)) => {
                 Step::binary(*op, dtype, [to, arg(0), arg(1)])
             }
-            (Op::Cast, Some(Scalar(I64)), Scalar(F64)) => Step::IntToFloat([to, arg(0)]),
+            (Op::Cast, Some(Scalar(Bool | I64)), Scalar(F64)) => Step::IntToFloat([to, arg(0)]),
             (Op::Cast, Some(Scalar(Bool)), Scalar(I64)) => Step::Copy([to, arg(0)]),
+            (Op::Cast, Some(Scalar(from)), Scalar(dtype)) => {
+                Step::Cast { from, to: dtype, registers: [to, arg(0)] }
+            }
             (Op::Select, _, Scalar(_)) if args[1].kind == kind && args[2].kind == kind => {
                 Step::Select([to, arg(0), arg(1), arg(2)])
             }
@@ -232,19 +235,63 @@ impl Compiler<'_> {
     }
 
     fn branches(&mut self, instruction: &Instruction, liveness: &Liveness, condition: Register) {
-        let results = self.define(&instruction.results);
         let branch = |compiler: &mut Self, index: usize| {
-            let yielded = compiler.block(&instruction.blocks[index], &liveness.blocks[index]);
-            compiler.assign(&results, &yielded);
+            compiler.block(&instruction.blocks[index], &liveness.blocks[index])
         };
+        if self.only_chooses(instruction, liveness) {
+            let (then, otherwise) = (branch(self, 0), branch(self, 1));
+            for (at, to) in self.define(&instruction.results).iter().enumerate() {
+                let (a, b) = (then[at].register, otherwise[at].register);
+                self.emit(Step::Select([to.register, condition, a, b]));
+            }
+            return;
+        }
         self.registers.depth += 1;
         let to_else = self.emit(Step::JumpUnless(condition, 0));
-        branch(self, 0);
+        let yielded = branch(self, 0);
+        self.registers.depth -= 1;
+        let results = self.meeting_places(instruction, liveness, &yielded);
+        self.registers.depth += 1;
+        self.assign(&results, &yielded);
         let to_end = self.emit(Step::Jump(0));
         self.land(to_else);
-        branch(self, 1);
+        let yielded = branch(self, 1);
+        self.assign(&results, &yielded);
         self.land(to_end);
         self.registers.depth -= 1;
+        self.bind(&instruction.results, &results);
+    }
+
+    /// Whether an `if` just picks among scalars, and so needs no jump.
+    fn only_chooses(&self, instruction: &Instruction, liveness: &Liveness) -> bool {
+        let mut inner = instruction.blocks.iter().flat_map(|block| &block.instructions);
+        inner.all(|inner| self.scalar_constant(inner).is_some())
+            && instruction.results.iter().all(|&id| self.kind(id).is_scalar())
+            && liveness.blocks.iter().all(|block| block.dead_on_entry.is_empty())
+    }
+
+    /// Registers for an `if`'s results, given what its first branch yields. One from outside that
+    /// a branch gives up is free on both paths, and taking it saves that branch a move.
+    fn meeting_places(
+        &mut self,
+        branches: &Instruction,
+        liveness: &Liveness,
+        then: &[Place],
+    ) -> Places {
+        let mut taken = HashSet::new();
+        let place = |(at, &id): (usize, &Id)| {
+            let otherwise = self.homes.get(&branches.blocks[1].results[at]).copied();
+            let given_up = [
+                otherwise.filter(|_| liveness.blocks[1].last_results[at]),
+                then[at].moves.then_some(then[at].register),
+            ];
+            let outer = |register| self.registers.owners[register as usize] <= self.registers.depth;
+            match given_up.into_iter().flatten().find(|&it| outer(it) && taken.insert(it)) {
+                Some(register) => Place { register, kind: self.kind(id), moves: true },
+                None => self.fresh(self.kind(id)),
+            }
+        };
+        branches.results.iter().enumerate().map(place).collect()
     }
 
     fn turns(&mut self, instruction: &Instruction, liveness: &Liveness, args: &[Place]) {

@@ -122,11 +122,12 @@ impl<'a, 'h> Machine<'a, 'h> {
                 values: &mut self.values[*values..],
             };
             let Some(meter) = &mut self.meter else {
-                *step = steps::run(function, *step, window, interrupt, |_| false);
+                *step = steps::run(function, *step, window, interrupt);
                 return;
             };
-            *step =
-                steps::run(function, *step, window, interrupt, |at| meter.changes_line(*id, at));
+            *step = steps::run_until(function, *step, window, interrupt, |at| {
+                meter.changes_line(*id, at)
+            });
             if !meter.follow(*id, *step) {
                 return;
             }

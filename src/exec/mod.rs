@@ -3,12 +3,15 @@
 //! Each function becomes flat steps over two register files: unboxed scalars, and everything else.
 //! `steps` runs the simple ones in a tight loop that cannot fail. Whatever it cannot finish, an
 //! overflow as much as a matrix product, it leaves to `machine`, which runs the instruction in full.
+//! `native` compiles the loops that turn out to be hot.
 
 mod code;
 mod compile;
 mod containers;
 mod machine;
 mod matrices;
+#[cfg(feature = "jit")]
+mod native;
 mod operate;
 mod outside;
 mod profile;
@@ -73,6 +76,23 @@ impl Plan {
     /// The program must verify. Elementwise, aggregate and update work on matrices fails when
     /// it is reached, unless the optimiser has made it a `Kernel`.
     pub fn new(program: &Program) -> Plan {
+        let plan = Plan::interpreted(program);
+        #[cfg(feature = "jit")]
+        let plan = plan.compiling_after(native::turns_to_repay);
+        plan
+    }
+
+    /// `patience` gives the turns for which a loop with so many steps is interpreted.
+    #[cfg(feature = "jit")]
+    fn compiling_after(mut self, patience: fn(usize) -> usize) -> Plan {
+        for function in &mut self.functions {
+            function.loops = native::Loops::new(&function.steps, patience);
+        }
+        self
+    }
+
+    /// Like `new`, for a plan that never makes native code.
+    pub fn interpreted(program: &Program) -> Plan {
         let compile = |function| compile::function(function, program);
         Plan {
             functions: program.functions.iter().map(compile).collect(),

@@ -1,12 +1,13 @@
 //! The bytecode, and the loop that runs its simple steps.
 //!
 //! A step that cannot finish changes nothing and ends the loop, so the loop needs no errors, no
-//! memory and no host. Native code for a run of steps would leave in just the same way.
+//! memory and no host. Native code for a hot loop leaves in just the same way.
 
 use super::code::{Function, Register, from_bits, to_bits};
 use crate::backend::Interrupt;
 use crate::ops::{BinaryOp, UnaryOp, scalar};
 use crate::value::{DType, Element, Matrix, Scalar, Value};
+use std::ops::Range;
 
 /// A position in a function's steps.
 pub type Target = u32;
@@ -36,6 +37,11 @@ pub enum Step {
     AbsFloat([Register; 2]),
     Unary(UnaryOp, DType, [Register; 2]),
     IntToFloat([Register; 2]),
+    Cast {
+        from: DType,
+        to: DType,
+        registers: [Register; 2],
+    },
     Select([Register; 4]),
     Copy([Register; 2]),
 
@@ -133,25 +139,53 @@ pub struct Window<'a> {
     pub values: &'a mut [Value],
 }
 
-/// Runs from step `at`, and gives the first step that it cannot finish or that `pauses` it.
+/// Runs from step `at`, and gives the first step that it cannot finish.
 #[inline(never)]
-pub fn run(
+pub fn run(function: &Function, at: usize, window: Window, interrupt: &Interrupt) -> usize {
+    #[cfg(feature = "jit")]
+    let between_turns = super::native::between_turns(function, at, interrupt);
+    #[cfg(not(feature = "jit"))]
+    let between_turns = interpret_turn;
+    window.run(function, at, interrupt, |_| false, between_turns)
+}
+
+/// Like `run`, without native code, and stopping also at a step that `pauses` it.
+#[inline(never)]
+pub fn run_until(
     function: &Function,
-    mut at: usize,
-    mut window: Window,
+    at: usize,
+    window: Window,
     interrupt: &Interrupt,
     pauses: impl Fn(usize) -> bool,
 ) -> usize {
-    let steps = &function.steps[..];
-    while !pauses(at)
-        && let Some(next) = window.step(&steps[at], at + 1, &function.constants, interrupt)
-    {
-        at = next;
-    }
-    at
+    window.run(function, at, interrupt, pauses, interpret_turn)
+}
+
+fn interpret_turn(_: Window, body: Range<usize>) -> usize {
+    body.start
 }
 
 impl Window<'_> {
+    /// `between_turns` may run any part of a loop, and gives the step to go on from.
+    #[inline(always)]
+    fn run(
+        mut self,
+        function: &Function,
+        mut at: usize,
+        interrupt: &Interrupt,
+        pauses: impl Fn(usize) -> bool,
+        mut between_turns: impl FnMut(Window, Range<usize>) -> usize,
+    ) -> usize {
+        let (steps, constants) = (&function.steps[..], &function.constants);
+        while !pauses(at)
+            && let Some(next) =
+                self.step(&steps[at], at + 1, constants, interrupt, &mut between_turns)
+        {
+            at = next;
+        }
+        at
+    }
+
     /// Gives the step to run after this one.
     #[inline(always)]
     fn step(
@@ -160,6 +194,7 @@ impl Window<'_> {
         next: usize,
         constants: &[Value],
         interrupt: &Interrupt,
+        between_turns: &mut impl FnMut(Window, Range<usize>) -> usize,
     ) -> Option<usize> {
         use {BinaryOp::*, DType::*};
         let jump_if = |taken, target: Target| Some(if taken { target as usize } else { next });
@@ -192,6 +227,9 @@ impl Window<'_> {
             }
             Step::Unary(op, dtype, [to, x]) => self.write(to, any_unary(op, self.read(x, dtype))?),
             Step::IntToFloat([to, x]) => self.write(to, scalar::cast(self.read(x, I64), F64).ok()?),
+            Step::Cast { from, to, registers: [result, x] } => {
+                self.write(result, scalar::cast(self.read(x, from), to).ok()?)
+            }
             Step::Select([to, condition, a, b]) => {
                 self.copy(to, if self.holds(condition) { a } else { b })
             }
@@ -246,7 +284,10 @@ impl Window<'_> {
                 interrupt.check().ok()?;
                 let index = self.int(counter.index).saturating_add(self.int(counter.step));
                 self.write(counter.index, Scalar::Int(index));
-                return jump_if(self.in_range(index, counter), body);
+                if self.in_range(index, counter) {
+                    let window = Window { scalars: self.scalars, values: self.values };
+                    return Some(between_turns(window, body as usize..next));
+                }
             }
             Step::Return | Step::General => return None,
         }

@@ -186,7 +186,7 @@ impl Session {
             self.context.interrupt.check()
         })
         .map_err(|fault| Stop::Error(fault.into()))?;
-        let plan = Plan::new(&program);
+        let plan = if self.optimize { Plan::new(&program) } else { Plan::interpreted(&program) };
         drop(program);
         let args =
             reads.iter().flat_map(|var| self.variables[var].leaves.iter().cloned()).collect();

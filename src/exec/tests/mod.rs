@@ -3,6 +3,8 @@
 mod control;
 mod copies;
 mod failures;
+#[cfg(feature = "jit")]
+mod native;
 mod values;
 
 use super::{Host, Plan, Profile};

@@ -67,6 +67,7 @@ pub const STATEMENTS: &[(usize, Statement)] = &[
     (3, scalars::assign),
     (2, scalars::fill),
     (2, scalars::recurrence),
+    (1, scalars::hot_loop),
     (3, aggregates::reduce),
     (3, aggregates::rounded),
     (1, aggregates::chain),

@@ -110,3 +110,31 @@ pub fn recurrence(g: &mut Generator) -> Option<()> {
     });
     Some(())
 }
+
+/// Turns often enough to become native code. It has only scalar work, which keeps it quick.
+pub fn hot_loop(g: &mut Generator) -> Option<()> {
+    let target = g.target(|ty| is_any_number(ty) && ty.len() > 0);
+    let target = target.filter(|_| g.scope.blocks == 0)?;
+    let (x, [rows, cols]) = (target.text, target.ty.shape);
+    let [turn, int, float] = ["k", "s", "s"].map(|prefix| g.name(prefix));
+    g.line(format!("{int} = {}; {float} = 0.5", g.int(0..10)));
+    g.add_scalar(&int, Scalar::Int, true);
+    g.add_scalar(&float, Scalar::Float, true);
+    let range = g.pick(&["0..15000", "30000..0 by -2", "-7000..8000"]);
+    g.block(format!("for {turn} in {range}"), |g| {
+        let entry = format!("{x}[{turn} % {rows}, ({turn} // {} + {int}) % {cols}]", g.int(1..9));
+        for _ in 0..g.int(2..6) {
+            let condition = format!("{entry} {} {float}", g.pick(&COMPARISONS));
+            let change = match g.int(0..6) {
+                0 => format!("{int} = ({int} {} {turn}) % 10", g.pick(&["+", "-", "*", "- 3 *"])),
+                1 => format!("{float} = {}", float_function(g, &format!("({float} + {int})"))),
+                2 => format!("{float} = {}({float} * 0.7, {entry})", g.pick(&["min", "max"])),
+                3 => format!("{entry} {} {int}", g.pick(&["=", "+=", "-="])),
+                4 => format!("while {int} % 4 != 0 {{ {int} -= 1 }}"),
+                _ => format!("if {turn} % {} == 0 {{ continue }}", g.int(2..9)),
+            };
+            g.line(if g.one_in(3) { format!("if {condition} {{ {change} }}") } else { change });
+        }
+    });
+    Some(())
+}
