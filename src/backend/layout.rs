@@ -10,6 +10,7 @@ pub struct Layout {
 }
 
 impl Layout {
+    #[inline]
     pub fn of(matrix: &Matrix) -> Self {
         let stride =
             |axis: usize| if matrix.shape()[axis] > 1 { matrix.strides()[axis] } else { 0 };
@@ -21,6 +22,7 @@ impl Layout {
         self.offset + row * self.strides[0] + col * self.strides[1]
     }
 
+    #[inline]
     pub fn slice(self, ranges: [Range; 2]) -> Self {
         let stride = |axis: usize| {
             if ranges[axis].len > 1 { self.strides[axis] * ranges[axis].step } else { 0 }

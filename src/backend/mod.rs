@@ -18,6 +18,7 @@ mod traffic;
 
 pub use dispatch::{Dispatcher, Placement};
 pub use fault::Fault;
+pub use operands::Slots;
 pub use progress::{Progress, Task};
 pub use traffic::Traffic;
 
@@ -132,14 +133,20 @@ pub fn region(shape: [usize; 2], bounds: &[Value]) -> Result<[Range; 2], Fault> 
         else {
             return Err(Fault::Malformed("a region needs six ints"));
         };
-        if step < 1 {
-            return Err(Fault::SliceStep(step));
-        }
-        if start < 0 || end < start || end as usize > shape[axis] {
-            return Err(Fault::Slice { start, end, axis, shape });
-        }
-        let len = ((end - start) as usize).div_ceil(step as usize);
-        Ok(Range { start: start as usize, len, step: step as usize })
+        range(shape, axis, [start, end, step])
     };
     Ok([along(0)?, along(1)?])
+}
+
+#[inline(always)]
+fn range(shape: [usize; 2], axis: usize, [start, end, step]: [i64; 3]) -> Result<Range, Fault> {
+    if step < 1 {
+        return Err(Fault::SliceStep(step));
+    }
+    if start < 0 || end < start || end as usize > shape[axis] {
+        return Err(Fault::Slice { start, end, axis, shape });
+    }
+    let span = (end - start) as usize;
+    let len = if step == 1 { span } else { span.div_ceil(step as usize) };
+    Ok(Range { start: start as usize, len, step: step as usize })
 }

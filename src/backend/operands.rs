@@ -1,10 +1,41 @@
 //! A kernel's operands: their checks, and which of their buffers a pass may write over.
 
-use super::Fault;
+use super::{Fault, range};
 use crate::ir::{Kernel, NodeOp, Output};
-use crate::value::{DType, Matrix, Range, Value};
+use crate::value::{DType, Matrix, Range, Scalar, Value};
 
 pub const BAD_INPUT: Fault = Fault::Malformed("a kernel's operand is missing or of the wrong type");
+
+/// An instruction's operands and results where the executor keeps them, for work that is over
+/// sooner than they could be collected.
+pub trait Slots {
+    fn scalar(&self, operand: usize) -> Option<Scalar>;
+    /// A dense matrix on the host.
+    fn matrix(&self, operand: usize) -> Option<&Matrix>;
+    /// Whether this is the operand's last use.
+    fn is_spent(&self, operand: usize) -> bool;
+    /// Moves a spent matrix out.
+    fn take(&mut self, operand: usize) -> Option<Matrix>;
+    /// Drops the spent operands, before any result is put.
+    fn release(&mut self);
+    fn put(&mut self, result: usize, value: Value);
+
+    #[inline(always)]
+    fn int(&self, operand: usize) -> Option<i64> {
+        if let Scalar::Int(value) = self.scalar(operand)? { Some(value) } else { None }
+    }
+
+    /// The region of a matrix operand that the next six describe.
+    #[inline(always)]
+    fn region(&self, operand: usize) -> Option<[Range; 2]> {
+        let shape = self.matrix(operand)?.shape();
+        let along = |axis: usize| {
+            let at = operand + 1 + 3 * axis;
+            range(shape, axis, [self.int(at)?, self.int(at + 1)?, self.int(at + 2)?]).ok()
+        };
+        Some([along(0)?, along(1)?])
+    }
+}
 
 /// What a kernel asks of its operands.
 #[derive(Default)]
@@ -38,6 +69,31 @@ impl Signature {
     /// Those that are inputs.
     pub fn operands(&self) -> impl Iterator<Item = usize> {
         self.inputs.iter().map(|&(operand, _)| operand)
+    }
+
+    /// Like `check`, and `None` too unless the update can be made in place.
+    #[inline(always)]
+    pub fn accepts(&self, slots: &impl Slots) -> Option<([usize; 2], Option<Region>)> {
+        let mut region = None;
+        if let Some((operand, dtype)) = self.target {
+            let target = slots.matrix(operand).filter(|_| slots.is_spent(operand))?;
+            if target.dtype() != dtype || !target.is_writable() {
+                return None;
+            }
+            region = Some(Region { operand, ranges: slots.region(operand)? });
+        }
+        let mut shape = region.map(Region::shape);
+        for &(operand, dtype) in &self.inputs {
+            let Some(matrix) = slots.matrix(operand) else {
+                slots.scalar(operand)?;
+                continue;
+            };
+            let [rows, cols] = *shape.get_or_insert(matrix.shape());
+            if matrix.dtype() != dtype || matrix.rows() != rows || matrix.cols() != cols {
+                return None;
+            }
+        }
+        Some((shape?, region))
     }
 
     /// The shape of the pass, and the region that it updates. It touches no entry.

@@ -4,7 +4,7 @@ use super::code::{Function, Kind, Operation, Place, from_bits, to_bits};
 use super::profile::Meter;
 use super::progress::outermost_loop;
 use super::steps::{self, Step, Window};
-use super::{Host, MAX_CALL_DEPTH, Plan};
+use super::{Host, MAX_CALL_DEPTH, Plan, small};
 use crate::backend::{Fault, Task};
 use crate::diagnostic::{CallSite, Code, Diagnostic, Severity, Sources, Span};
 use crate::ir::{FunctionId, Op, Program, Site};
@@ -73,6 +73,9 @@ impl<'a, 'h> Machine<'a, 'h> {
     fn advance(&mut self) -> Outcome {
         loop {
             self.run_simple_steps();
+            if self.run_small_operations()? {
+                continue;
+            }
             let (function, at) = (self.function(&self.frame), self.frame.step);
             match (function.steps[at], function.operation(at)) {
                 (Step::Return, _) | (_, None) => {
@@ -132,6 +135,31 @@ impl<'a, 'h> Machine<'a, 'h> {
                 return;
             }
         }
+    }
+
+    /// Tells whether it has come to a step that is not left to the machine.
+    fn run_small_operations(&mut self) -> Outcome<bool> {
+        let (function, Frame { scalars, values, .. }) = (self.function(&self.frame), self.frame);
+        while self.host.backend.device().is_none()
+            && let Step::General = function.steps[self.frame.step]
+            && let Some(operation) = function.operation(self.frame.step)
+        {
+            let window = Window {
+                scalars: &mut self.scalars[scalars..],
+                values: &mut self.values[values..],
+            };
+            if !small::run(operation, window, self.host.backend.threads(), self.host.context)? {
+                break;
+            }
+            if let Op::Kernel(_) = operation.op {
+                self.count_launch();
+            }
+            self.frame.step += 1;
+            if self.meter.is_some() || !matches!(function.steps[self.frame.step], Step::General) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// A loop has stopped between two turns, for an interrupt or a report of progress.

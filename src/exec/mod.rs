@@ -17,6 +17,7 @@ mod outside;
 mod profile;
 mod progress;
 mod registers;
+mod small;
 mod sparse;
 mod steps;
 #[cfg(test)]

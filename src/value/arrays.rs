@@ -4,7 +4,6 @@ use super::lent::Lent;
 use super::memory::{Buffer, Data};
 use super::{Element, Matrix, Memory, OutOfMemory};
 use ndarray::{Array1, Array2, ArrayView2, Axis, ShapeBuilder};
-use std::sync::Arc;
 
 /// `None` when an axis runs backwards.
 fn forward_strides<T>(view: ArrayView2<T>) -> Option<[usize; 2]> {
@@ -69,7 +68,7 @@ impl Matrix {
 
     /// Counts a buffer that came from `from_array` against a limit from now on.
     pub fn count_in(&mut self, memory: &Memory) -> Result<(), OutOfMemory> {
-        Arc::get_mut(&mut self.buffer).map_or(Ok(()), |buffer| buffer.count_in(memory))
+        self.buffer.get_mut().map_or(Ok(()), |buffer| buffer.count_in(memory))
     }
 
     /// The buffer itself, when this is its only holder and has most of it, from its start, row by
@@ -80,7 +79,7 @@ impl Matrix {
         let fills = self.offset() == 0 && self.numel() >= self.buffer_len() / 2;
         if fills
             && (by_column || self.is_contiguous())
-            && let Some(entries) = Arc::get_mut(&mut self.buffer).and_then(Buffer::take::<T>)
+            && let Some(entries) = self.buffer.get_mut().and_then(Buffer::take::<T>)
         {
             let (mut entries, _) = entries.into_raw_vec_and_offset();
             entries.truncate(rows * cols);

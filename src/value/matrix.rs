@@ -1,9 +1,9 @@
 //! A matrix: a strided view of a shared buffer, which on the host is `ndarray`'s.
 
 use super::memory::Buffer;
+use super::shared::Shared;
 use super::{DType, Element, Memory, OutOfMemory, Scalar, with_element};
 use ndarray::{Array1, ArrayView2, ArrayViewMut2, ShapeBuilder};
-use std::sync::Arc;
 
 /// `len` positions along one axis, from `start` in steps of `step`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +26,7 @@ impl Range {
 /// Cloning, slicing, transposing and broadcasting share the buffer. A broadcast axis has stride 0.
 #[derive(Clone, Debug)]
 pub struct Matrix {
-    pub(super) buffer: Arc<Buffer>,
+    pub(super) buffer: Shared,
     dtype: DType,
     offset: usize,
     shape: [usize; 2],
@@ -35,7 +35,12 @@ pub struct Matrix {
 
 impl Matrix {
     pub(super) fn over(buffer: Buffer, dtype: DType, rows: usize, cols: usize) -> Self {
-        Self { buffer: Arc::new(buffer), dtype, offset: 0, shape: [rows, cols], strides: [cols, 1] }
+        Self::holding(Shared::new(buffer), dtype, rows, cols)
+    }
+
+    #[inline]
+    pub(super) fn holding(buffer: Shared, dtype: DType, rows: usize, cols: usize) -> Self {
+        Self { buffer, dtype, offset: 0, shape: [rows, cols], strides: [cols, 1] }
     }
 
     /// A matrix outside any memory limit, for constants. `entries` go row by row.
@@ -82,6 +87,7 @@ impl Matrix {
     }
 
     /// Whether the entries lie one after another, row by row.
+    #[inline]
     pub fn is_contiguous(&self) -> bool {
         self.numel() == 0
             || (self.cols() == 1 || self.strides[1] == 1)
@@ -89,20 +95,23 @@ impl Matrix {
     }
 
     /// Whether several entries are one place in the buffer.
+    #[inline]
     pub fn is_broadcast(&self) -> bool {
         self.numel() > 0 && (0..2).any(|axis| self.strides[axis] == 0 && self.shape[axis] > 1)
     }
 
     /// How many matrices share the buffer. Whoever lent it is one of them.
+    #[inline]
     pub fn holders(&self) -> usize {
-        Arc::strong_count(&self.buffer) + usize::from(self.is_lent())
+        self.buffer.holders() + usize::from(self.is_lent())
     }
 
     pub fn shares_buffer(&self, other: &Matrix) -> bool {
-        Arc::ptr_eq(&self.buffer, &other.buffer)
+        self.buffer.is(&other.buffer)
     }
 
     /// How many entries the buffer holds, seen by this view or not.
+    #[inline]
     pub fn buffer_len(&self) -> usize {
         self.buffer.len()
     }
@@ -129,17 +138,20 @@ impl Matrix {
     }
 
     /// Whether the entries may be changed in place.
+    #[inline]
     pub fn is_writable(&self) -> bool {
         self.holders() == 1 && !self.is_broadcast()
     }
 
+    #[inline]
     pub(super) fn with_layout(self, offset: usize, shape: [usize; 2], strides: [usize; 2]) -> Self {
-        if shape.contains(&0) {
+        if shape[0] == 0 || shape[1] == 0 {
             return Self { offset: 0, shape, strides: [shape[1], 1], ..self };
         }
         Self { offset, shape, strides, ..self }
     }
 
+    #[inline]
     pub fn transposed(self) -> Self {
         let ([rows, cols], [down, across]) = (self.shape, self.strides);
         let offset = self.offset;
@@ -147,6 +159,7 @@ impl Matrix {
     }
 
     /// Both ranges must lie inside the matrix.
+    #[inline]
     pub fn slice(self, rows: Range, cols: Range) -> Self {
         assert!(rows.fits(self.rows()) && cols.fits(self.cols()));
         let [down, across] = self.strides;
@@ -156,6 +169,7 @@ impl Matrix {
     }
 
     /// `None` unless each size is already the one asked for, or 1.
+    #[inline]
     pub fn broadcast(self, rows: usize, cols: usize) -> Option<Self> {
         isize::try_from(rows.checked_mul(cols)?).ok()?;
         let stride = |axis: usize, size| match self.shape[axis] {
@@ -200,7 +214,7 @@ impl Matrix {
     /// The whole buffer, when this is its only holder.
     #[inline]
     pub fn buffer_mut<T: Element>(&mut self) -> Option<&mut [T]> {
-        let buffer = Arc::get_mut(&mut self.buffer)?;
+        let buffer = self.buffer.get_mut()?;
         if buffer.device.get().is_some() {
             buffer.leave_device();
         }
@@ -261,11 +275,13 @@ impl Matrix {
     }
 
     /// The entries row by row, when contiguous.
+    #[inline]
     pub fn as_slice<T: Element>(&self) -> Option<&[T]> {
         self.is_contiguous().then(|| &self.buffer()[self.offset..][..self.numel()])
     }
 
     /// The entries row by row, when contiguous and writable.
+    #[inline]
     pub fn as_slice_mut<T: Element>(&mut self) -> Option<&mut [T]> {
         let range = self.is_contiguous().then_some(self.offset..self.offset + self.numel())?;
         Some(&mut self.buffer_mut()?[range])

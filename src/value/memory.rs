@@ -2,13 +2,14 @@
 
 use super::lent::Lent;
 use super::remote::{DeviceCopy, Remote};
+use super::shared::Shared;
 use super::{DType, Element, Matrix, system, with_element};
 use ndarray::Array1;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
-/// Smaller buffers are left to the system allocator, which reuses them well.
+/// Smaller buffers are left to `Shared` and the system allocator, which reuse them well.
 const POOLED_BYTES: usize = 1 << 17;
 const POOLED_BUFFERS: usize = 32;
 
@@ -25,6 +26,11 @@ pub enum Data {
 }
 
 impl Data {
+    pub(super) fn empty() -> Self {
+        Data::U8(Array1::from_vec(Vec::new()))
+    }
+
+    #[inline]
     fn layout(&self) -> (DType, usize) {
         match self {
             Data::Bool(entries) => (DType::Bool, entries.len()),
@@ -50,11 +56,13 @@ pub(super) struct Buffer {
     pub device: OnceLock<DeviceCopy>,
     /// Constants belong to a program, not to any one run's memory.
     owner: Option<Memory>,
+    /// By `Memory::matrix`. An embedder's array may have any capacity behind its entries.
+    is_made: bool,
 }
 
 impl Buffer {
     pub fn unowned(data: Data) -> Self {
-        Self { data, device: OnceLock::new(), owner: None }
+        Self { data, device: OnceLock::new(), owner: None, is_made: false }
     }
 
     pub fn len(&self) -> usize {
@@ -73,6 +81,16 @@ impl Buffer {
             self.owner = Some(memory.clone());
         }
         Ok(())
+    }
+
+    /// Stops counting a buffer of at most `most` bytes that only the host has, and gives its layout.
+    #[inline]
+    pub fn disown(&mut self, most: usize) -> Option<(DType, usize)> {
+        let (dtype, len) = self.data.layout();
+        let is_small = dtype.bytes() * len <= most && self.device.get().is_none();
+        let Memory(ledger) = self.owner.take_if(|_| is_small && self.is_made)?;
+        ledger.live.fetch_sub(dtype.bytes() * len, Relaxed);
+        Some((dtype, len))
     }
 
     /// Gives the entries away, and stops counting them.
@@ -96,7 +114,7 @@ impl Drop for Buffer {
             if freed.len() == POOLED_BUFFERS {
                 freed.remove(0);
             }
-            freed.push(std::mem::replace(&mut self.data, Data::U8(Array1::from_vec(Vec::new()))));
+            freed.push(std::mem::replace(&mut self.data, Data::empty()));
         }
     }
 }
@@ -196,6 +214,7 @@ impl Memory {
     }
 
     /// Refuses when `needed` more bytes would pass the limit.
+    #[inline]
     pub fn check(&self, needed: u128, what: impl FnOnce() -> String) -> Result<(), OutOfMemory> {
         let available = self.available();
         if needed > available as u128 {
@@ -206,14 +225,38 @@ impl Memory {
     }
 
     /// Refuses when a matrix of this shape would pass the limit.
+    #[inline]
     pub fn check_matrix(&self, dtype: DType, rows: usize, cols: usize) -> Result<(), OutOfMemory> {
         let needed = (rows as u128 * cols as u128).saturating_mul(dtype.bytes() as u128);
         self.check(needed, || describe(dtype, rows, cols))
     }
 
     /// A contiguous matrix with one holder, whose entries are left over from earlier use.
+    #[inline(always)]
     pub fn matrix(&self, dtype: DType, rows: usize, cols: usize) -> Result<Matrix, OutOfMemory> {
+        Ok(Matrix::holding(self.buffer(dtype, rows, cols)?, dtype, rows, cols))
+    }
+
+    fn buffer(&self, dtype: DType, rows: usize, cols: usize) -> Result<Shared, OutOfMemory> {
         self.check_matrix(dtype, rows, cols)?;
+        let len = rows * cols;
+        let mut shared = match Shared::spare(dtype, len) {
+            Some(spare) => spare,
+            None => self.allocate(dtype, rows, cols)?,
+        };
+        let buffer = shared.get_mut().expect("a new buffer has one holder");
+        buffer.owner = Some(self.clone());
+        let bytes = buffer.data.bytes();
+        let live = self.0.live.fetch_add(bytes, Relaxed) + bytes;
+        if live > self.peak() {
+            self.0.peak.fetch_max(live, Relaxed);
+        }
+        self.0.requested.fetch_add(bytes, Relaxed);
+        Ok(shared)
+    }
+
+    #[inline(never)]
+    fn allocate(&self, dtype: DType, rows: usize, cols: usize) -> Result<Shared, OutOfMemory> {
         let len = rows * cols;
         let data = self.reuse(dtype, len).or_else(|| with_element!(dtype, T => fresh::<T>(len)));
         let data = data.ok_or_else(|| OutOfMemory {
@@ -221,14 +264,7 @@ impl Memory {
             needed: (len * dtype.bytes()) as u128,
             available: 0,
         })?;
-        let bytes = data.bytes();
-        let live = self.0.live.fetch_add(bytes, Relaxed) + bytes;
-        if live > self.peak() {
-            self.0.peak.fetch_max(live, Relaxed);
-        }
-        self.0.requested.fetch_add(bytes, Relaxed);
-        let buffer = Buffer { data, device: OnceLock::new(), owner: Some(self.clone()) };
-        Ok(Matrix::over(buffer, dtype, rows, cols))
+        Ok(Shared::new(Buffer { data, device: OnceLock::new(), owner: None, is_made: true }))
     }
 
     /// A contiguous matrix whose entries, row by row, are written by `fill`.

@@ -10,6 +10,7 @@ mod matrix;
 mod memory;
 mod print;
 mod remote;
+mod shared;
 mod sparse;
 mod system;
 mod threads;

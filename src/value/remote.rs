@@ -80,7 +80,7 @@ impl Matrix {
     /// a buffer that has a device copy.
     pub fn leave_host(&mut self) -> Option<DeviceCopy> {
         let (copy, dtype, len) = (self.device_copy()?.clone(), self.dtype(), self.buffer_len());
-        let buffer = Arc::get_mut(&mut self.buffer)?;
+        let buffer = self.buffer.get_mut()?;
         *buffer = Buffer::unowned(Remote::data(dtype, len));
         buffer.device = copy.clone().into();
         Some(copy)
@@ -97,7 +97,8 @@ impl Matrix {
             memory.check_matrix(remote.dtype, self.rows(), self.cols())?;
             let mut entries = memory.matrix(remote.dtype, 1, remote.len)?;
             download(&mut entries)?;
-            let buffer = Arc::into_inner(entries.buffer).expect("a new matrix has one holder");
+            let buffer = entries.buffer.get_mut().expect("a new matrix has one holder");
+            let buffer = std::mem::replace(buffer, Buffer::unowned(Data::empty()));
             remote.fetched.get_or_init(|| buffer);
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! Tests that drive the `mx` command. They share one binary, which keeps the build short.
 
+mod allocations;
 mod builtins;
 mod cases;
 mod command;

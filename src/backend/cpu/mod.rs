@@ -3,6 +3,9 @@
 mod kernel;
 pub(super) mod routine;
 
+pub use kernel::run_small;
+pub use routine::run_on_pair;
+
 use super::{Context, Fault, Values};
 use crate::ir::{Kernel, Routine};
 use crate::value::{DType, Matrix, Threads, Value};

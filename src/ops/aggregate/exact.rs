@@ -1,72 +1,79 @@
 //! The aggregates that never round.
 
 use super::Fold;
+use super::lines::{Entry, Lines, each};
 use crate::ops::number::{self, Number, is_nan};
+use crate::value::Element;
 use std::marker::PhantomData;
 
 /// An operation whose order of evaluation does not matter.
-pub trait Monoid<T: Number>: 'static {
-    const IDENTITY: T;
+pub trait Monoid: 'static {
+    const IDENTITY: Identity;
 
-    fn join(a: T, b: T) -> T;
+    fn join<T: Number>(a: T, b: T) -> T;
 
-    /// The join of at least one entry.
+    /// The join of each line.
     #[inline(always)]
-    fn over(entries: &[T]) -> T {
-        entries.iter().copied().fold(Self::IDENTITY, Self::join)
+    fn over<L: Lines<N>, const N: usize>(lines: L) -> [L::Entry; N] {
+        lines.reduce(Self::IDENTITY.of(), |_, _, x| x, Self::join)
+    }
+}
+
+pub enum Identity {
+    Zero,
+    One,
+    Highest,
+    Lowest,
+}
+
+impl Identity {
+    const fn of<T: Number>(self) -> T {
+        match self {
+            Self::Zero => T::ZERO,
+            Self::One => T::ONE,
+            Self::Highest => T::HIGHEST,
+            Self::Lowest => T::LOWEST,
+        }
     }
 }
 
 macro_rules! monoids {
-    ($($name:ident $identity:ident $join:path $(, $better:path)?;)*) => {$(
+    ($($name:ident $identity:ident $join:path $(, $better:path, $greatest:literal)?;)*) => {$(
         pub struct $name;
 
-        impl<T: Number> Monoid<T> for $name {
-            const IDENTITY: T = T::$identity;
+        impl Monoid for $name {
+            const IDENTITY: Identity = Identity::$identity;
 
             #[inline(always)]
-            fn join(a: T, b: T) -> T {
+            fn join<T: Number>(a: T, b: T) -> T {
                 $join(a, b)
             }
 
             $(#[inline(always)]
-            fn over(entries: &[T]) -> T {
-                extreme(entries, i64::$identity, $better)
+            fn over<L: Lines<N>, const N: usize>(lines: L) -> [L::Entry; N] {
+                let worst = Self::IDENTITY.of::<L::Entry>().key($greatest);
+                let best = lines.reduce(worst, |_, _, x| x.key($greatest), $better);
+                each(|line| Entry::from_key(best[line], $greatest))
             })?
         }
     )*};
 }
 
 monoids! {
-    Plus ZERO T::plus;
-    Times ONE T::times;
-    Least HIGHEST number::min, Ord::min;
-    Greatest LOWEST number::max, Ord::max;
-}
-
-/// Compares floats as integers of the same order, because the compiler vectorises only an integer
-/// minimum or maximum.
-#[inline(always)]
-fn extreme<T: Number>(entries: &[T], worst: i64, better: impl Fn(i64, i64) -> i64) -> T {
-    let flip = |bits: i64| if T::DTYPE.is_float() { bits ^ (bits >> 63 & i64::MAX) } else { bits };
-    let (mut best, mut any_nan) = (worst, 0);
-    for &x in entries {
-        best = better(best, flip(bytemuck::cast(x)));
-        any_nan |= -i64::from(is_nan(x));
-    }
-    // All ones is a NaN.
-    bytemuck::cast(flip(best) | any_nan)
+    Plus Zero T::plus;
+    Times One T::times;
+    Least Highest number::min, Ord::min, false;
+    Greatest Lowest number::max, Ord::max, true;
 }
 
 /// Minima and maxima, and the sums and products of integers.
 pub struct Exact<T, M>(PhantomData<fn() -> (T, M)>);
 
-impl<T: Number, M: Monoid<T>> Fold for Exact<T, M> {
+impl<T: Entry, M: Monoid> Fold for Exact<T, M> {
     type Entry = T;
     type State = T;
     type Output = T;
-    const EMPTY: T = M::IDENTITY;
-    const SHORT: usize = 12;
+    const EMPTY: T = M::IDENTITY.of();
 
     #[inline(always)]
     fn push(state: T, x: T, _: usize) -> T {
@@ -74,8 +81,9 @@ impl<T: Number, M: Monoid<T>> Fold for Exact<T, M> {
     }
 
     #[inline(always)]
-    fn run(entries: &[T]) -> T {
-        M::over(entries)
+    fn run<const N: usize>(lines: impl Lines<N>) -> [T; N] {
+        let joined = M::over(lines);
+        each(|line| joined[line].cast())
     }
 
     #[inline(always)]
@@ -97,12 +105,11 @@ fn same<T: Number>(a: T, b: T) -> bool {
     (a == b) | is_nan(a) & is_nan(b)
 }
 
-impl<T: Number, M: Monoid<T>> Fold for Position<T, M> {
+impl<T: Entry, M: Monoid> Fold for Position<T, M> {
     type Entry = T;
     type State = [T; 2];
     type Output = i64;
-    const EMPTY: [T; 2] = [M::IDENTITY, T::HIGHEST];
-    const SHORT: usize = 16;
+    const EMPTY: [T; 2] = [M::IDENTITY.of(), T::HIGHEST];
 
     #[inline(always)]
     fn push(state: [T; 2], x: T, position: usize) -> [T; 2] {
@@ -110,13 +117,11 @@ impl<T: Number, M: Monoid<T>> Fold for Position<T, M> {
     }
 
     #[inline(always)]
-    fn run(entries: &[T]) -> [T; 2] {
-        let best = M::over(entries);
-        let mut first = u32::MAX;
-        for (index, &x) in entries.iter().enumerate() {
-            first = first.min(if same(x, best) { index as u32 } else { u32::MAX });
-        }
-        [best, T::from_int(first.into())]
+    fn run<const N: usize>(lines: impl Lines<N>) -> [[T; 2]; N] {
+        let best = M::over(lines);
+        let candidate = |line: usize, at, x| if same(x, best[line]) { at } else { u32::MAX };
+        let first = lines.reduce(u32::MAX, candidate, Ord::min);
+        each(|line| [best[line].cast(), T::from_int(first[line].into())])
     }
 
     #[inline(always)]

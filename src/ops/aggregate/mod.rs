@@ -1,27 +1,30 @@
 //! Each aggregate as a small state that takes entries in one pass, and merges with its like.
-//! Entries are `f64` or `i64`; the other element types widen to these.
+//! States hold `f64` or `i64`; the other element types widen to these.
 
 mod exact;
+mod lines;
 mod rounded;
 
 pub use exact::{Exact, Greatest, Least, Plus, Position, Times};
+pub use lines::{Across, Along, Entry, Lines};
 pub use rounded::{LogSumExp, Norm, Product, Scatter, Sum};
 
 use super::AggregateOp;
 use super::number::Number;
 
+/// The longest line that `Fold::run` takes. A sum then adds 16 terms in a row, at most.
+pub const RUN: usize = 512;
+
 pub trait Fold: 'static {
-    type Entry: Number;
+    type Entry: Entry;
     type State: bytemuck::Pod;
     type Output: Number;
     const EMPTY: Self::State;
-    /// With fewer entries than this, `run` is slower than pushing each.
-    const SHORT: usize;
 
     /// Takes one more entry. It has no branches, so that many states can advance in step.
     fn push(state: Self::State, x: Self::Entry, position: usize) -> Self::State;
-    /// The state of a tile's worth of entries, at least one, at positions from 0.
-    fn run(entries: &[Self::Entry]) -> Self::State;
+    /// The state of each line, of at most `RUN` entries, at positions from 0.
+    fn run<const N: usize>(lines: impl Lines<N>) -> [Self::State; N];
     fn merge(a: Self::State, b: Self::State) -> Self::State;
     fn finish(state: Self::State, count: usize) -> Self::Output;
 

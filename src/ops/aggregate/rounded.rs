@@ -2,57 +2,20 @@
 
 use super::Fold;
 use super::exact::{Greatest, Least, Monoid};
+use super::lines::{Lines, each};
 use crate::ops::number::{self, Real};
 use crate::ops::special::{exp, log1p};
+use crate::value::Element;
 
-/// Reduces in 32 interleaved chains, however wide the machine's vectors are, and joins these
-/// pairwise.
+/// The sum of `term(line, entry)` along each line.
 #[inline(always)]
-fn reduce<T: Copy, A: Copy>(
-    entries: &[T],
-    empty: A,
-    lift: impl Fn(T) -> A,
-    join: impl Fn(A, A) -> A,
-) -> A {
-    let (long, rest) = entries.as_chunks::<32>();
-    let (short, rest) = rest.as_chunks::<8>();
-    let mut tail = empty;
-    for &x in rest {
-        tail = join(tail, lift(x));
-    }
-    if entries.len() < 8 {
-        return tail;
-    }
-    let mut lanes = [empty; 8];
-    if !long.is_empty() {
-        let mut wide = [empty; 32];
-        for chunk in long {
-            for lane in 0..32 {
-                wide[lane] = join(wide[lane], lift(chunk[lane]));
-            }
-        }
-        for lane in 0..8 {
-            let (low, high) =
-                (join(wide[lane], wide[lane + 8]), join(wide[lane + 16], wide[lane + 24]));
-            lanes[lane] = join(low, high);
-        }
-    }
-    for chunk in short {
-        for lane in 0..8 {
-            lanes[lane] = join(lanes[lane], lift(chunk[lane]));
-        }
-    }
-    for half in [4, 2, 1] {
-        for lane in 0..half {
-            lanes[lane] = join(lanes[lane], lanes[lane + half]);
-        }
-    }
-    join(lanes[0], tail)
-}
-
-#[inline(always)]
-fn sum_of(entries: &[f64], term: impl Fn(f64) -> f64) -> f64 {
-    reduce(entries, 0.0, term, |a, b| a + b)
+fn sums<const N: usize>(lines: impl Lines<N>, term: impl Fn(usize, f64) -> f64) -> [f64; N] {
+    lines.reduce(
+        0.0,
+        #[inline(always)]
+        |line, _, x| term(line, x.cast()),
+        |a, b| a + b,
+    )
 }
 
 /// A sum or a mean. The state is the rounded sum, and what its roundings lost.
@@ -63,7 +26,6 @@ impl<const MEAN: bool> Fold for Sum<MEAN> {
     type State = [f64; 2];
     type Output = f64;
     const EMPTY: [f64; 2] = [0.0; 2];
-    const SHORT: usize = 8;
 
     #[inline(always)]
     fn push([before, lost]: [f64; 2], x: f64, _: usize) -> [f64; 2] {
@@ -73,8 +35,9 @@ impl<const MEAN: bool> Fold for Sum<MEAN> {
     }
 
     #[inline(always)]
-    fn run(entries: &[f64]) -> [f64; 2] {
-        [sum_of(entries, |x| x), 0.0]
+    fn run<const N: usize>(lines: impl Lines<N>) -> [[f64; 2]; N] {
+        let sums = sums(lines, |_, x| x);
+        each(|line| [sums[line], 0.0])
     }
 
     #[inline(always)]
@@ -112,7 +75,6 @@ impl Fold for Product {
     type State = [f64; 2];
     type Output = f64;
     const EMPTY: [f64; 2] = [1.0, 0.0];
-    const SHORT: usize = 24;
 
     #[inline(always)]
     fn push(state: [f64; 2], x: f64, _: usize) -> [f64; 2] {
@@ -121,22 +83,19 @@ impl Fold for Product {
 
     /// Significands lie within √2 of 1, so two thousand of them multiply without overflow.
     #[inline(always)]
-    fn run(entries: &[f64]) -> [f64; 2] {
-        let significand = reduce(
-            entries,
+    fn run<const N: usize>(lines: impl Lines<N>) -> [[f64; 2]; N] {
+        let significands = lines.reduce(
             1.0,
             #[inline(always)]
-            |x| Self::split(x)[0],
+            |_, _, x| Self::split(x.cast())[0],
             |a, b| a * b,
         );
-        [
-            significand,
-            sum_of(
-                entries,
-                #[inline(always)]
-                |x| Self::split(x)[1],
-            ),
-        ]
+        let exponents = sums(
+            lines,
+            #[inline(always)]
+            |_, x| Self::split(x)[1],
+        );
+        each(|line| [significands[line], exponents[line]])
     }
 
     #[inline(always)]
@@ -160,7 +119,6 @@ impl Fold for Scatter {
     type State = [f64; 4];
     type Output = f64;
     const EMPTY: [f64; 4] = [0.0; 4];
-    const SHORT: usize = 16;
 
     #[inline(always)]
     fn push(state: [f64; 4], x: f64, _: usize) -> [f64; 4] {
@@ -169,10 +127,16 @@ impl Fold for Scatter {
     }
 
     #[inline(always)]
-    fn run(entries: &[f64]) -> [f64; 4] {
-        let (count, origin) = (entries.len() as f64, entries[0]);
-        let mean = sum_of(entries, |x| x - origin) / count;
-        [count, origin, mean, sum_of(entries, |x| (x - origin - mean) * (x - origin - mean))]
+    fn run<const N: usize>(lines: impl Lines<N>) -> [[f64; 4]; N] {
+        let count = lines.len() as f64;
+        let origins: [f64; N] = each(|line| lines.at(line, 0).cast());
+        let totals = sums(lines, |line, x| x - origins[line]);
+        let means: [f64; N] = each(|line| totals[line] / count);
+        let scatters = sums(lines, |line, x| {
+            let gap = x - origins[line] - means[line];
+            gap * gap
+        });
+        each(|line| [count, origins[line], means[line], scatters[line]])
     }
 
     /// `b` must not be empty.
@@ -217,7 +181,6 @@ impl Fold for Norm {
     type State = [f64; 3];
     type Output = f64;
     const EMPTY: [f64; 3] = [0.0; 3];
-    const SHORT: usize = 12;
 
     #[inline(always)]
     fn push(state: [f64; 3], x: f64, _: usize) -> [f64; 3] {
@@ -226,13 +189,26 @@ impl Fold for Norm {
     }
 
     #[inline(always)]
-    fn run(entries: &[f64]) -> [f64; 3] {
-        let squares = sum_of(entries, |x| x * x);
-        if (power_of_two(-900)..power_of_two(900)).contains(&squares) {
-            return [0.0, squares, 0.0];
+    fn run<const N: usize>(lines: impl Lines<N>) -> [[f64; 3]; N] {
+        let ordinary =
+            |squares: f64| (squares >= power_of_two(-900)) & (squares < power_of_two(900));
+        let plain = sums(lines, |_, x| x * x);
+        if plain.iter().fold(true, |all, &squares| all & ordinary(squares)) {
+            return each(|line| [0.0, plain[line], 0.0]);
         }
-        let scale = Self::scale_for(Greatest::over(entries).max(-Least::over(entries)));
-        Self::at_scale(sum_of(entries, |x| (x * scale) * (x * scale)), scale)
+        let (greatest, least) = (Greatest::over(lines), Least::over(lines));
+        let scales: [f64; N] = each(
+            #[inline(always)]
+            |line| {
+                let largest = greatest[line].cast::<f64>().max(-least[line].cast::<f64>());
+                if ordinary(plain[line]) { 1.0 } else { Self::scale_for(largest) }
+            },
+        );
+        let scaled = sums(lines, |line, x| (x * scales[line]) * (x * scales[line]));
+        each(
+            #[inline(always)]
+            |line| Self::at_scale(scaled[line], scales[line]),
+        )
     }
 
     #[inline(always)]
@@ -260,7 +236,6 @@ impl Fold for LogSumExp {
     type State = [f64; 2];
     type Output = f64;
     const EMPTY: [f64; 2] = [f64::NEG_INFINITY, 0.0];
-    const SHORT: usize = 32;
 
     #[inline(always)]
     fn push(state: [f64; 2], x: f64, _: usize) -> [f64; 2] {
@@ -268,15 +243,19 @@ impl Fold for LogSumExp {
     }
 
     #[inline(always)]
-    fn run(entries: &[f64]) -> [f64; 2] {
-        let greatest = Greatest::over(entries);
-        let ties = sum_of(entries, |x| f64::from(x == greatest));
-        let below = sum_of(
-            entries,
+    fn run<const N: usize>(lines: impl Lines<N>) -> [[f64; 2]; N] {
+        let greatest = Greatest::over(lines);
+        let greatest: [f64; N] = each(|line| greatest[line].cast());
+        let ties = sums(lines, |line, x| f64::from(x == greatest[line]));
+        let below = sums(
+            lines,
             #[inline(always)]
-            |x| if x < greatest { exp(x - greatest) } else { 0.0 },
+            |line, x| {
+                let ratio = exp(x - greatest[line]);
+                if x < greatest[line] { ratio } else { 0.0 }
+            },
         );
-        [greatest, below + (ties - 1.0)]
+        each(|line| [greatest[line], below[line] + (ties[line] - 1.0)])
     }
 
     #[inline(always)]

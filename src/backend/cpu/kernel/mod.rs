@@ -2,7 +2,7 @@
 //!
 //! `program` compiles it, once. `launch` binds the operands and chooses where results go. `pass`
 //! splits the shape into blocks, the unit of parallel work. `raw` runs a block tile by tile, and
-//! `reducer` feeds the tiles to the aggregates.
+//! `reducer` feeds the tiles to the aggregates. Work on a few entries skips all that, in `raw::small`.
 
 mod launch;
 mod pass;
@@ -14,7 +14,7 @@ mod results;
 #[cfg(test)]
 mod tests;
 
-use crate::backend::{Context, Fault, Values};
+use crate::backend::{Context, Fault, Slots, Values};
 use crate::ir::Kernel;
 use crate::value::{Matrix, Threads, Value};
 use launch::Launch;
@@ -30,6 +30,19 @@ pub fn run(
 ) -> Result<Values, Fault> {
     let program = kernel.prepared.get_or_init(|| Program::compile(kernel));
     Launch::run(program.as_ref().map_err(Fault::clone)?, args, threads, context)
+}
+
+/// Gives false, and changes nothing, unless the work is small and all is well with it.
+#[inline]
+pub fn run_small(
+    kernel: &Kernel,
+    slots: &mut impl Slots,
+    context: &Context,
+) -> Result<bool, Fault> {
+    match kernel.prepared.get_or_init(|| Program::compile(kernel)) {
+        Ok(program) => raw::small::run(program, slots, context),
+        Err(_) => Ok(false),
+    }
 }
 
 /// A contiguous copy with one holder.

@@ -2,7 +2,7 @@
 //! join in the tree of the cuts, so every run gives the same bits.
 
 use super::program::Program;
-use super::raw::{Destination, Grid, Source, run_tiles};
+use super::raw::{Destination, Grid, LANES, NARROW, Source, finish_rows, run_tiles};
 use super::rect::Rect;
 use super::reducer::{Fan, States};
 use crate::backend::layout::Layout;
@@ -11,8 +11,10 @@ use crate::ops::Axis;
 use crate::value::Threads;
 use smallvec::SmallVec;
 
-/// The most entries in a tile, unless some operand is transposed.
-pub const TILE: usize = 256;
+/// The most entries in a tile of 64-bit values, unless some operand is transposed.
+pub const TILE: usize = 512;
+/// Rows up to this long share a tile even if some operand must be copied for that.
+const GATHERED: usize = 128;
 /// The most entries in a block.
 pub const BLOCK: usize = 1 << 16;
 /// A large pass is cut into this many blocks, or more, so that threads finish together.
@@ -41,9 +43,9 @@ pub struct Pass<'a> {
     pub program: &'a Program,
     pub interrupt: &'a Interrupt,
     pub shape: [usize; 2],
-    pub sources: SmallVec<[Source; 6]>,
-    pub destinations: SmallVec<[Destination; 2]>,
-    pub sinks: SmallVec<[Sink; 1]>,
+    pub sources: SmallVec<[Source; 16]>,
+    pub destinations: SmallVec<[Destination; 4]>,
+    pub sinks: SmallVec<[Sink; 2]>,
 }
 
 impl Pass<'_> {
@@ -56,13 +58,20 @@ impl Pass<'_> {
         let transposed = self.arrange();
         let [rows, cols] = self.shape;
         let (len, cost) = (rows * cols, self.program.cost.max(1));
+        // The tiles of all the matrices, and those being fetched, must share the L1 cache.
+        let crowded = self.layouts().count() > 3;
+        let most = (TILE * size_of::<u64>() / self.program.widest.max(4)) >> usize::from(crowded);
         let tile = match cols {
             _ if len <= TILE => self.shape,
             _ if transposed => patch(self.shape),
-            // Whole vectors of rows, for the aggregates that take them side by side.
-            _ if cols <= TILE / 8 => [TILE / cols / 8 * 8, cols],
-            _ if cols <= TILE / 2 => [TILE / cols, cols],
-            _ => [1, cols.min(TILE)],
+            // Whole groups of rows, for the aggregates that take them side by side.
+            _ if cols <= NARROW => [(most / cols / LANES).max(1) * LANES, cols],
+            _ if cols <= GATHERED
+                || cols <= most / 2 && self.layouts().all(|layout| layout.is_dense([2, cols])) =>
+            {
+                [most / cols, cols]
+            }
+            _ => [1, cols.min(most)],
         };
         let large = len.saturating_mul(cost) >= PARALLEL_COST;
         // Costly steps make even a small matrix worth sharing out.
@@ -96,7 +105,8 @@ impl Pass<'_> {
         }
         let ordered =
             self.program.totals.iter().any(|total| total.ordered && total.axis == Axis::Whole);
-        if cols == 1 && rows > 1 || transposed && !upright && !ordered {
+        let by_row = self.sinks.iter().any(|sink| sink.axis == Axis::EachRow);
+        if cols == 1 && rows > 1 && !by_row || transposed && !upright && !ordered {
             self.shape.reverse();
             self.layouts().for_each(|layout| layout.strides.reverse());
             for sink in &mut self.sinks {
@@ -184,9 +194,22 @@ impl Walk<'_> {
         let reducer = |index: usize| program.totals[index].reducer;
 
         let mut partials = Partials::new();
-        (0..sinks.len()).for_each(|index| partials.push(reducer(index).start(&fan(index))));
-        let absorb = |index, tile, entries: &[u64]| {
-            reducer(index).absorb(&mut partials[index], &fan(index), tile, entries);
+        // A narrow row is never cut, so it goes straight to its result and needs no state.
+        let direct = |index: usize| {
+            sinks[index].vector.filter(|_| sinks[index].axis == Axis::EachRow && shape[1] <= NARROW)
+        };
+        for index in 0..sinks.len() {
+            partials.push(
+                direct(index).map_or_else(|| reducer(index).start(&fan(index)), |_| States::new()),
+            );
+        }
+        let absorb = |index, tile: Rect, entries: &[u8]| {
+            let Some(vector) = direct(index) else {
+                return reducer(index).absorb(&mut partials[index], &fan(index), tile, entries);
+            };
+            let vector = vector.with_layout(Layout { offset: tile.start[0], strides: [1, 0] });
+            // SAFETY: these rows lie in this block alone.
+            unsafe { finish_rows(&program.totals[index], entries, cols, vector) };
         };
         // SAFETY: the contract of `Pass::run`; blocks do not overlap.
         unsafe { run_tiles(program, sources, destinations, block, tile, absorb) };
@@ -229,6 +252,11 @@ pub unsafe fn copy(
 ) -> Result<(), Fault> {
     let len = shape[0] * shape[1];
     if len == 0 {
+        return Ok(());
+    }
+    if len <= GATHERED {
+        // SAFETY: the caller's promise.
+        unsafe { from.copy_few(to, shape) };
         return Ok(());
     }
     let crossing = from.layout.is_transposed() != to.layout.is_transposed();

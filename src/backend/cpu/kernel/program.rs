@@ -32,6 +32,15 @@ pub struct Load {
     pub last_use: usize,
 }
 
+impl Load {
+    pub fn is_aggregated(&self) -> bool {
+        self.last_use == END
+    }
+}
+
+/// The position of the outputs among the steps.
+const END: usize = usize::MAX;
+
 pub struct Step {
     pub run: Loop,
     pub result: usize,
@@ -55,6 +64,8 @@ pub struct Total {
     pub axis: Axis,
     pub as_matrix: bool,
     pub register: usize,
+    /// The size of the entries in that register.
+    pub entry_bytes: usize,
     pub reducer: &'static dyn Reducer,
     /// From the reducer's results to `dtype`.
     pub narrow: Loop,
@@ -93,7 +104,6 @@ impl Program {
 
     /// Keeps the values that the outputs need, and gives each a register in place of its number.
     fn allocate(&mut self, values: &[Value]) {
-        const END: usize = usize::MAX;
         let mut last_reader = vec![None; values.len()];
         let outputs = self.stores.iter().map(|store| store.register);
         for value in outputs.chain(self.totals.iter().map(|total| total.register)) {
@@ -235,13 +245,23 @@ impl Graph {
     fn total(&mut self, output: usize, value: usize, op: AggregateOp, axis: Axis) -> Option<Total> {
         let operand = self.values[value].dtype;
         let dtype = op.result(operand)?;
-        let reducer = reducer::choose(op, operand.is_float());
-        let register = self.cast(value, if operand.is_float() { DType::F64 } else { DType::I64 });
+        let read = if operand.is_float() { operand } else { DType::I64 };
+        let (reducer, register) = (reducer::choose(op, read), self.cast(value, read));
         let narrow = Loop::cast(reducer.output(), dtype);
         let ordered = matches!(op, AggregateOp::ArgMin | AggregateOp::ArgMax);
         let as_matrix = axis == Axis::Both;
         let axis = if as_matrix { Axis::Whole } else { axis };
-        Some(Total { output, dtype, axis, as_matrix, register, reducer, narrow, ordered })
+        Some(Total {
+            output,
+            dtype,
+            axis,
+            as_matrix,
+            register,
+            entry_bytes: read.bytes(),
+            reducer,
+            narrow,
+            ordered,
+        })
     }
 }
 

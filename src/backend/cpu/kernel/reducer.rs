@@ -1,17 +1,18 @@
 //! Feeds tiles to an aggregate's states: one for the whole, or one for each row or column of a
-//! block. States and entries travel as 64-bit words, so that callers need not be generic.
+//! block. States travel as 64-bit words and entries as bytes, so that callers need not be generic.
 
-use super::pass::TILE;
+use super::raw::{Columns, LANES};
 use super::rect::Rect;
 use crate::ops::aggregate::*;
 use crate::ops::{AggregateOp, Axis};
 use crate::value::{DType, Element, Scalar};
-use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
+use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::{Arch, Simd, WithSimd};
 use smallvec::SmallVec;
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 
-pub type States = SmallVec<[u64; 8]>;
+pub type States = SmallVec<[u64; 16]>;
 
 /// How a block's entries map to states.
 #[derive(Clone, Copy)]
@@ -28,7 +29,10 @@ pub trait Reducer: Sync {
     /// The type of the words that `finish` gives.
     fn output(&self) -> DType;
     fn start(&self, fan: &Fan) -> States;
-    fn absorb(&self, states: &mut [u64], fan: &Fan, tile: Rect, entries: &[u64]);
+    fn absorb(&self, states: &mut [u64], fan: &Fan, tile: Rect, entries: &[u8]);
+    /// Writes the result of each whole row, of at most `NARROW` entries, and gives their number.
+    /// `results` must have room for whole groups of `LANES`.
+    fn rows(&self, entries: &[u8], cols: usize, results: &mut [MaybeUninit<u64>]) -> usize;
     /// Leaves one state for each column.
     fn join_layers(&self, states: &mut States, fan: &Fan);
     fn merge(&self, states: &mut [u64], later: &[u64]);
@@ -38,26 +42,30 @@ pub trait Reducer: Sync {
     fn scalar(&self, state: Option<&[u64]>, count: usize) -> Scalar;
 }
 
-/// Entries are `f64` when `float`, else `i64`.
-pub fn choose(op: AggregateOp, float: bool) -> &'static dyn Reducer {
-    struct Choose;
+/// Entries are `f32`, `f64` or `i64`.
+pub fn choose(op: AggregateOp, entries: DType) -> &'static dyn Reducer {
+    struct Choose(DType);
     impl FoldVisitor for Choose {
         type Output = &'static dyn Reducer;
 
         fn visit<F: Fold>(self) -> Self::Output {
-            &Folding::<F>(PhantomData)
+            if const { matches!(F::Entry::DTYPE, DType::F64) } && self.0 == DType::F32 {
+                return &Folding::<F, f32>(PhantomData);
+            }
+            &Folding::<F, F::Entry>(PhantomData)
         }
     }
-    visit(op, float, Choose)
+    visit(op, entries.is_float(), Choose(entries))
 }
 
-struct Folding<F>(PhantomData<fn() -> F>);
+/// Folds entries of type `T`.
+struct Folding<F, T>(PhantomData<fn() -> (F, T)>);
 
-impl<F: Fold> Folding<F> {
+impl<F: Fold, T> Folding<F, T> {
     const WORDS: usize = size_of::<F::State>() / size_of::<u64>();
 }
 
-impl<F: Fold> Reducer for Folding<F> {
+impl<F: Fold, T: Entry> Reducer for Folding<F, T> {
     fn output(&self) -> DType {
         F::Output::DTYPE
     }
@@ -73,9 +81,14 @@ impl<F: Fold> Reducer for Folding<F> {
         states
     }
 
-    fn absorb(&self, states: &mut [u64], fan: &Fan, tile: Rect, entries: &[u64]) {
+    fn absorb(&self, states: &mut [u64], fan: &Fan, tile: Rect, entries: &[u8]) {
         let (states, entries) = (cast_slice_mut(states), cast_slice(entries));
-        Arch::new().dispatch(Absorb::<F> { states, fan, tile, entries });
+        Arch::new().dispatch(Absorb::<F, T> { states, fan, tile, entries });
+    }
+
+    fn rows(&self, entries: &[u8], cols: usize, results: &mut [MaybeUninit<u64>]) -> usize {
+        let entries = cast_slice(entries);
+        Arch::new().dispatch(Rows::<F, T> { entries, cols, results, fold: PhantomData })
     }
 
     fn join_layers(&self, states: &mut States, fan: &Fan) {
@@ -109,62 +122,70 @@ impl<F: Fold> Reducer for Folding<F> {
     }
 }
 
-struct Absorb<'a, F: Fold> {
+struct Absorb<'a, F: Fold, T> {
     states: &'a mut [F::State],
     fan: &'a Fan,
     tile: Rect,
-    entries: &'a [F::Entry],
+    entries: &'a [T],
 }
 
-impl<F: Fold> WithSimd for Absorb<'_, F> {
+impl<F: Fold, T: Entry> WithSimd for Absorb<'_, F, T> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) {
         let Self { states, fan, tile, entries } = self;
-        let ([top, left], [height, width]) = (tile.start, tile.shape);
+        let ([top, left], [_, width]) = (tile.start, tile.shape);
         let (row, col) = (top - fan.block.start[0], left - fan.block.start[1]);
         match fan.axis {
             Axis::EachColumn => {
                 for (index, entries) in entries.chunks(fan.layers * width).enumerate() {
-                    push_each::<F>(&mut states[col..], entries, top + index);
-                }
-            }
-            // Short rows advance side by side, a column at a time.
-            Axis::EachRow if width < F::SHORT => {
-                let mut columns = [F::Entry::zeroed(); TILE];
-                let group = TILE / width;
-                for (states, entries) in
-                    states[row..row + height].chunks_mut(group).zip(entries.chunks(group * width))
-                {
-                    let (rows, len) = (entries.chunks_exact(width), states.len());
-                    for index in 0..width {
-                        let column = columns[index * len..].iter_mut();
-                        column.zip(rows.clone()).for_each(|(entry, row)| *entry = row[index]);
-                    }
-                    for index in 0..width {
-                        push_each::<F>(states, &columns[index * len..], left + index);
+                    for (state, &x) in states[col..].iter_mut().zip(entries) {
+                        *state = F::push(*state, x.cast(), top + index);
                     }
                 }
             }
-            Axis::EachRow => {
-                for (state, run) in states[row..].iter_mut().zip(entries.chunks(width)) {
-                    let later = F::relocate(F::run(run), |index| left + index);
-                    *state = if col > 0 { F::merge(*state, later) } else { later };
+            axis => {
+                let by_row = axis == Axis::EachRow;
+                let lines = entries.chunks(if by_row { width } else { entries.len() });
+                for (state, line) in states[if by_row { row } else { 0 }..].iter_mut().zip(lines) {
+                    for (count, run) in line.chunks(RUN).enumerate() {
+                        let [later] = F::run(Along(run));
+                        let later = F::relocate(later, |index| match count * RUN + index {
+                            index if by_row => left + index,
+                            index => (top + index / width) * fan.cols + left + index % width,
+                        });
+                        let is_first = by_row && col == 0 && count == 0;
+                        *state = if is_first { later } else { F::merge(*state, later) };
+                    }
                 }
-            }
-            Axis::Whole | Axis::Both => {
-                let position = |index| (top + index / width) * fan.cols + left + index % width;
-                states[0] = F::merge(states[0], F::relocate(F::run(entries), position));
             }
         }
     }
 }
 
-#[inline(always)]
-fn push_each<F: Fold>(states: &mut [F::State], entries: &[F::Entry], position: usize) {
-    for (state, &x) in states.iter_mut().zip(entries) {
-        *state = F::push(*state, x, position);
+/// Narrow rows advance side by side.
+struct Rows<'a, F, T> {
+    entries: &'a [T],
+    cols: usize,
+    results: &'a mut [MaybeUninit<u64>],
+    fold: PhantomData<F>,
+}
+
+impl<F: Fold, T: Entry> WithSimd for Rows<'_, F, T> {
+    type Output = usize;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) -> usize {
+        let Self { entries, cols, results, .. } = self;
+        let (mut columns, groups) = (Columns::new(), results.as_chunks_mut::<LANES>().0);
+        for (group, rows) in entries.chunks(LANES * cols).enumerate() {
+            let states = F::run(Across(columns.of(rows, cols)));
+            for (result, state) in groups[group].iter_mut().zip(&states) {
+                result.write(bytemuck::cast(F::finish(*state, cols)));
+            }
+        }
+        entries.len() / cols
     }
 }
 

@@ -12,6 +12,7 @@ use NodeOp::{Input, Target};
 use fastrand::Rng;
 
 mod aggregates;
+mod small;
 mod updates;
 
 const SMALL: [usize; 12] = [1, 2, 3, 7, 8, 9, 15, 16, 17, 33, 70, TILE / 2 + 1];

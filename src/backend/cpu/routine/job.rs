@@ -57,6 +57,9 @@ impl Job<'_> {
 
     /// Calls `fill` with the position and the entries of each run of `len`.
     pub fn chunks<T: Send>(self, out: &mut [T], len: usize, fill: Fill<T>) -> Done {
+        if (1..=len).contains(&out.len()) {
+            return fill(0, out);
+        }
         let count = out.len().div_ceil(len.max(1));
         self.pieces(out, 0..count, &|piece| piece * len, &|piece, out| fill(piece * len, out))
     }
@@ -160,7 +163,7 @@ pub fn by_rows<T>(
     if cols == 1 {
         return out.chunks_exact_mut(1).zip(start..).for_each(|(out, row)| write(row, 0, out));
     }
-    let (mut row, mut col) = (start / cols, start % cols);
+    let (mut row, mut col) = if start == 0 { (0, 0) } else { (start / cols, start % cols) };
     while !out.is_empty() {
         let (part, rest) = out.split_at_mut(out.len().min(cols - col));
         write(row, col, part);

@@ -6,7 +6,7 @@ use super::strided::{Grid, entries, entries_mut};
 use crate::backend::Fault;
 use crate::backend::routine::column;
 use crate::value::{DType, Element, Matrix, Value, with_element};
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 pub fn literal(
     job: Job,
@@ -96,8 +96,10 @@ pub fn whole_numbers(job: Job, matrix: &Matrix) -> Result<Matrix, Fault> {
 pub fn one_hot(job: Job, dtype: DType, labels: &Matrix, classes: usize) -> Result<Matrix, Fault> {
     let labels = job.contiguous(&column(labels)?)?;
     let labels = entries::<i64>(&labels);
-    if let Some(&label) = labels.iter().find(|&&label| label as u64 >= classes as u64) {
-        return Err(Fault::Label { label, classes });
+    let is_outside = |&label: &i64| label as u64 >= classes as u64;
+    let search = |part: Range<usize>| Some(part.start + labels[part].iter().position(is_outside)?);
+    if let Some(position) = job.first(labels.len(), &search)? {
+        return Err(Fault::Label { label: labels[position], classes });
     }
     let mut matrix = job.matrix(dtype, [labels.len(), classes])?;
     with_element!(dtype, T => job.row_chunks(entries_mut(&mut matrix), classes, &|first, out| {

@@ -20,11 +20,33 @@ use crate::backend::routine::indexed::Write;
 use crate::backend::routine::{self as shared, Operands, Scan, require};
 use crate::backend::{Context, Fault, Values};
 use crate::ir::Routine;
-use crate::value::{DType, Threads, Value};
+use crate::value::{DType, Matrix, Threads, Value};
 use job::Job;
 use random::Stream;
 use smallvec::smallvec;
 use zero_product::Side;
+
+/// A product or a solution, with no operands to collect. `None` leaves any other routine, and any
+/// fault or warning, to `run`.
+#[inline]
+pub fn run_on_pair(
+    routine: Routine,
+    [a, b]: [&Matrix; 2],
+    threads: &Threads,
+    context: &Context,
+) -> Option<Matrix> {
+    let job = Job { threads, context };
+    match routine {
+        Routine::MatMul => product::matmul(job, a, b).ok(),
+        Routine::Solve if a.dtype() == DType::F64 && a.shape() == [b.rows(); 2] => {
+            let mut warning = None;
+            linalg::solve::solve(job, a, b, f64::EPSILON, &mut warning)
+                .ok()
+                .filter(|_| warning.is_none())
+        }
+        _ => None,
+    }
+}
 
 pub fn run(
     routine: Routine,

@@ -5,13 +5,13 @@ use super::term::Term;
 use super::{BAD_NODE, Pass};
 use crate::backend::{Context, Fault};
 use crate::ir::{Kernel, Node, NodeOp, Output};
-use crate::ops::aggregate::{self, Fold, FoldVisitor};
+use crate::ops::aggregate::{self, Along, Fold, FoldVisitor, RUN};
 use crate::ops::{AggregateOp, Axis};
 use crate::value::{DType, Element, Matrix, Pattern, Value, with_element};
 use std::ops::Range;
 
-/// The most entries that a fold takes in one run.
-const RUN: usize = 1024;
+/// With fewer entries, a run is slower than pushing each.
+const SHORT: usize = 12;
 
 impl Pass<'_> {
     pub fn aggregate(&mut self, term: Term, op: AggregateOp, axis: Axis) -> Result<Value, Fault> {
@@ -172,13 +172,16 @@ impl<F: Fold> Background<'_, F> {
     #[inline]
     fn around(&mut self, lane: usize, stored: &[F::Entry], gap: usize) -> F::State {
         let mut state = F::EMPTY;
-        if stored.len() < F::SHORT {
+        if stored.len() < SHORT {
             for (place, &x) in stored.iter().enumerate() {
                 state = F::push(state, x, 2 * place + 1);
             }
         } else {
             for (index, run) in stored.chunks(RUN).enumerate() {
-                state = F::merge(state, F::relocate(F::run(run), |at| 2 * (index * RUN + at) + 1));
+                state = F::merge(
+                    state,
+                    F::relocate(F::run(Along(run))[0], |at| 2 * (index * RUN + at) + 1),
+                );
             }
         }
         self.complete(lane, state, stored.len(), 2 * gap)

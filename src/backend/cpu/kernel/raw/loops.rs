@@ -6,11 +6,30 @@ use crate::ops::{BinaryOp, UnaryOp};
 use crate::value::{DType, Element, with_element};
 use pulp::{Arch, Simd, WithSimd};
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+
+/// Loops advance by this many entries, and no more are read of an operand that repeats one value.
+pub const CHUNK: usize = 32;
+
+/// Where an operand's entries are.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub first: *mut u8,
+    /// Applied to a chunk's position: all ones, or 0 to read the first chunk every time.
+    pub mask: usize,
+}
+
+impl Place {
+    #[inline(always)]
+    pub fn whole(first: *mut u8) -> Self {
+        Self { first, mask: usize::MAX }
+    }
+}
 
 /// Takes the result, three operands of which it may ignore the later ones, and their length. The
 /// result must overlap no operand.
 #[derive(Clone, Copy)]
-pub struct Loop(pub(super) unsafe fn(*mut u8, *const u8, *const u8, *const u8, usize));
+pub struct Loop(pub(super) unsafe fn(*mut u8, &Place, &Place, &Place, usize));
 
 impl Loop {
     pub fn unary(op: UnaryOp, dtype: DType) -> Option<Self> {
@@ -39,7 +58,7 @@ impl Loop {
     /// `words` must hold entries of the operand's type. `to` must be dense and writable for as
     /// many of the result's type, which no other thread uses.
     pub unsafe fn apply(self, words: &[u64], to: Grid) {
-        let from = words.as_ptr().cast();
+        let from = &Place::whole(words.as_ptr().cast_mut().cast());
         // SAFETY: the caller's promise.
         unsafe { self.0(to.first(), from, from, from, words.len()) }
     }
@@ -66,14 +85,14 @@ impl BinaryVisitor for Choose {
 trait Body {
     type Output;
 
-    /// The result's entry at `index`, which must be inside the operands.
-    unsafe fn at(operands: [*const u8; 3], index: usize) -> Self::Output;
+    /// The result's entry at a chunk's start plus an index in it, which must be inside the operands.
+    unsafe fn at(operands: [Place; 3], index: [usize; 2]) -> Self::Output;
 }
 
 #[inline(always)]
-unsafe fn read<T>(operand: *const u8, index: usize) -> T {
+unsafe fn read<T>(operand: Place, [start, index]: [usize; 2]) -> T {
     // SAFETY: the contract of `Body::at`.
-    unsafe { operand.cast::<T>().add(index).read() }
+    unsafe { operand.first.cast::<T>().add(start & operand.mask).add(index).read() }
 }
 
 struct Map<T, F>(PhantomData<(T, F)>);
@@ -82,7 +101,7 @@ impl<T, F: Unary<T>> Body for Map<T, F> {
     type Output = F::Output;
 
     #[inline(always)]
-    unsafe fn at([x, ..]: [*const u8; 3], index: usize) -> F::Output {
+    unsafe fn at([x, ..]: [Place; 3], index: [usize; 2]) -> F::Output {
         // SAFETY: the caller's promise.
         F::apply(unsafe { read(x, index) })
     }
@@ -94,7 +113,7 @@ impl<T, F: Binary<T>> Body for Zip<T, F> {
     type Output = F::Output;
 
     #[inline(always)]
-    unsafe fn at([a, b, _]: [*const u8; 3], index: usize) -> F::Output {
+    unsafe fn at([a, b, _]: [Place; 3], index: [usize; 2]) -> F::Output {
         // SAFETY: the caller's promise.
         unsafe { F::apply(read(a, index), read(b, index)) }
     }
@@ -106,7 +125,7 @@ impl<T: Element, U: Element> Body for Cast<T, U> {
     type Output = U;
 
     #[inline(always)]
-    unsafe fn at([x, ..]: [*const u8; 3], index: usize) -> U {
+    unsafe fn at([x, ..]: [Place; 3], index: [usize; 2]) -> U {
         // SAFETY: the caller's promise.
         unsafe { read::<T>(x, index) }.cast()
     }
@@ -118,31 +137,48 @@ impl<T> Body for Select<T> {
     type Output = T;
 
     #[inline(always)]
-    unsafe fn at([condition, a, b]: [*const u8; 3], index: usize) -> T {
+    unsafe fn at([condition, a, b]: [Place; 3], index: [usize; 2]) -> T {
         // SAFETY: the caller's promise.
         let (condition, a, b) = unsafe { (read(condition, index), read(a, index), read(b, index)) };
         std::hint::select_unpredictable(condition, a, b)
     }
 }
 
-unsafe fn enter<B: Body>(result: *mut u8, a: *const u8, b: *const u8, c: *const u8, len: usize) {
+unsafe fn enter<B: Body>(result: *mut u8, a: &Place, b: &Place, c: &Place, len: usize) {
     Arch::new().dispatch(Call::<B> { result: result.cast(), operands: [a, b, c], len });
 }
 
-struct Call<B: Body> {
+struct Call<'a, B: Body> {
     result: *mut B::Output,
-    operands: [*const u8; 3],
+    operands: [&'a Place; 3],
     len: usize,
 }
 
-impl<B: Body> WithSimd for Call<B> {
+impl<B: Body> WithSimd for Call<'_, B> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) {
-        for index in 0..self.len {
-            // SAFETY: whoever calls a `Loop` passes `len` entries of the right types.
-            unsafe { self.result.add(index).write(B::at(self.operands, index)) };
+        let Self { result, operands: [&a, &b, &c], len } = self;
+        let Some(last) = len.checked_sub(CHUNK) else {
+            for index in 0..len {
+                // SAFETY: whoever calls a `Loop` passes `len` entries of the right types.
+                unsafe { result.add(index).write(B::at([a, b, c], [0, index])) };
+            }
+            return;
+        };
+        let mut next = 0;
+        while next < len {
+            // The last chunk overlaps the one before it, in place of a scalar tail.
+            let start = next.min(last);
+            let mut chunk = [const { MaybeUninit::uninit() }; CHUNK];
+            for (index, entry) in chunk.iter_mut().enumerate() {
+                // SAFETY: as above.
+                entry.write(unsafe { B::at([a, b, c], [start, index]) });
+            }
+            // SAFETY: as above.
+            unsafe { result.add(start).cast::<[MaybeUninit<B::Output>; CHUNK]>().write(chunk) };
+            next += CHUNK;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Fetches the next tile from memory while this one is computed. The processor's own prefetcher
+//! Fetches a later tile from memory while this one is computed. The processor's own prefetcher
 //! runs only while a step reads a matrix, so without this, memory and arithmetic take turns.
 
 use super::Grid;
@@ -6,6 +6,8 @@ use crate::backend::cpu::kernel::rect::Rect;
 use smallvec::SmallVec;
 
 const LINE: usize = 64;
+/// In bytes: one large tile, or two small ones.
+const AHEAD: usize = 4096;
 /// Views of one buffer that are nearer than this, in entries, find each other's lines in cache.
 const NEAR: usize = 1 << 15;
 
@@ -22,7 +24,7 @@ pub struct Prefetch(SmallVec<[Stream; 6]>);
 impl Prefetch {
     /// Follows a grid whose tiles, of this shape, come one after another in memory.
     pub fn follow(&mut self, grid: Grid, tile: [usize; 2], steps: usize) {
-        if !grid.layout.is_dense(tile) {
+        if !grid.is_large || !grid.layout.is_dense(tile) {
             return;
         }
         let near = |stream: &&mut Stream| {
@@ -45,11 +47,11 @@ impl Prefetch {
         }
     }
 
-    /// Aims at what lies a whole tile, of `len` entries, after `tile`.
+    /// Aims at what lies `AHEAD` of `tile`.
     #[inline(always)]
-    pub fn aim(&mut self, tile: Rect, len: usize) {
+    pub fn aim(&mut self, tile: Rect) {
         for Stream { grid, next, end, .. } in &mut self.0 {
-            *next = grid.at(tile.start).first().wrapping_add(len * grid.entry_bytes);
+            *next = grid.at(tile.start).first().wrapping_add(AHEAD);
             *end = next.wrapping_add(tile.len() * grid.entry_bytes);
         }
     }

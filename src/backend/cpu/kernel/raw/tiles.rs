@@ -1,14 +1,15 @@
 //! Runs a program over one block, a tile at a time.
 
 use super::Grid;
+use super::loops::{CHUNK, Place};
 use super::prefetch::Prefetch;
-use crate::backend::cpu::kernel::program::Program;
+use crate::backend::cpu::kernel::program::{Program, Total};
 use crate::backend::cpu::kernel::rect::Rect;
-use crate::value::{Element, Scalar, with_element};
-use smallvec::{SmallVec, smallvec};
+use crate::value::{DType, Element, Scalar, with_element};
+use smallvec::SmallVec;
 use std::mem::MaybeUninit;
 
-/// A smaller block is probably a small matrix, and in cache already.
+/// A smaller block is over before a prefetch could help.
 const PREFETCHED: usize = 4096;
 
 #[derive(Clone, Copy)]
@@ -31,7 +32,7 @@ pub struct Destination {
 }
 
 #[repr(align(64))]
-struct CacheLine(#[expect(dead_code, reason = "reached through pointers")] [u8; 64]);
+pub(super) struct CacheLine(#[expect(dead_code, reason = "reached through pointers")] [u8; 64]);
 
 /// What a load's register was last filled from.
 #[derive(Clone, Copy, Default)]
@@ -49,6 +50,31 @@ impl Gathered {
     }
 }
 
+/// # Safety
+/// There must be room for `len` entries of this type.
+#[inline(always)]
+pub(super) unsafe fn fill(entries: *mut u8, dtype: DType, value: Scalar, len: usize) {
+    with_element!(dtype, T => {
+        let (entries, value) = (entries.cast::<T>(), T::from_scalar(value));
+        // SAFETY: the caller's promise.
+        (0..len).for_each(|index| unsafe { entries.add(index).write(value) });
+    });
+}
+
+/// Writes the aggregate of each of a tile's rows, which are whole and narrow.
+///
+/// # Safety
+/// `vector` must be a dense column of the aggregate's type, whose first rows no other thread uses.
+pub unsafe fn finish_rows(total: &Total, entries: &[u8], cols: usize, vector: Grid) {
+    const ROWS: usize = 256;
+    let mut words = [const { MaybeUninit::uninit() }; ROWS];
+    for (count, rows) in entries.chunks(ROWS * cols * total.entry_bytes).enumerate() {
+        let len = total.reducer.rows(rows, cols, &mut words);
+        // SAFETY: `rows` wrote that many words, and the caller vouches for the vector.
+        unsafe { total.narrow.apply(words[..len].assume_init_ref(), vector.at([count * ROWS, 0])) };
+    }
+}
+
 /// Calls `absorb` with each aggregate's number, each tile, and its entries there.
 ///
 /// # Safety
@@ -61,10 +87,10 @@ pub unsafe fn run_tiles(
     destinations: &[Destination],
     block: Rect,
     [height, width]: [usize; 2],
-    mut absorb: impl FnMut(usize, Rect, &[u64]),
+    mut absorb: impl FnMut(usize, Rect, &[u8]),
 ) {
     let lines = (height * width * program.widest).div_ceil(size_of::<CacheLine>());
-    let mut on_stack = [const { MaybeUninit::<CacheLine>::uninit() }; 48];
+    let mut on_stack = [const { MaybeUninit::<CacheLine>::uninit() }; 120];
     let mut on_heap;
     let scratch = if lines * program.registers <= on_stack.len() {
         on_stack.as_mut_ptr()
@@ -74,20 +100,20 @@ pub unsafe fn run_tiles(
     };
     let own = |register: usize| scratch.wrapping_add(register * lines).cast::<u8>();
     // Where each register's entries are: in its own space, or in place in a matrix.
-    let mut places: SmallVec<[*mut u8; 32]> = smallvec![std::ptr::null_mut(); program.registers];
+    let mut places = SmallVec::<[Place; 32]>::new();
+    (0..program.registers).for_each(|register| places.push(Place::whole(own(register))));
     let places = &mut places[..];
-    for (register, place) in places.iter_mut().enumerate() {
-        *place = own(register);
-    }
-    let mut gathered: SmallVec<[Gathered; 8]> = smallvec![Gathered::default(); sources.len()];
+    let mut gathered = SmallVec::<[Gathered; 16]>::new();
 
     for (register, (source, load)) in sources.iter().zip(&program.loads).enumerate() {
+        gathered.push(Gathered::default());
         if let Source::Scalar(value) = *source {
-            with_element!(load.dtype, T => {
-                let (entries, value) = (own(register).cast::<T>(), T::from_scalar(value));
-                // SAFETY: a register has room for a tile of the widest type.
-                (0..height * width).for_each(|index| unsafe { entries.add(index).write(value) });
-            });
+            let mut len = height * width;
+            if !load.is_aggregated() {
+                (len, places[register].mask) = (len.min(CHUNK), 0);
+            }
+            // SAFETY: a register has room for a tile of the widest type.
+            unsafe { fill(own(register), load.dtype, value, len) };
         }
     }
 
@@ -100,47 +126,55 @@ pub unsafe fn run_tiles(
     }
 
     for tile in block.tiles([height, width]) {
-        prefetch.aim(tile, height * width);
+        prefetch.aim(tile);
         for (register, (source, gathered)) in sources.iter().zip(&mut gathered).enumerate() {
             let Source::Matrix(grid) = *source else { continue };
             let grid = grid.at(tile.start);
             if grid.layout.is_dense(tile.shape) {
-                places[register] = grid.first();
+                places[register] = Place::whole(grid.first());
                 continue;
             }
-            places[register] = own(register);
-            let wanted = Gathered { position: grid.layout.offset, shape: tile.shape };
+            let mut part = tile;
+            places[register] = Place::whole(own(register));
+            let [down, across] = grid.layout.strides;
+            if across == 0
+                && (down == 0 || tile.shape[0] == 1)
+                && !program.loads[register].is_aggregated()
+            {
+                (part.shape, places[register].mask) = ([1, tile.len().min(CHUNK)], 0);
+            }
+            let wanted = Gathered { position: grid.layout.offset, shape: part.shape };
             if !gathered.covers(wanted) {
                 *gathered = wanted;
                 // SAFETY: the source covers the tile, and the register has room for it.
-                unsafe { grid.copy_to(grid.register(own(register), tile), tile.shape) };
+                unsafe { grid.copy_to(grid.register(own(register), part), part.shape) };
             }
         }
-        for (destination, store) in destinations.iter().zip(&program.stores) {
-            let direct = destination.early && destination.grid.layout.is_dense(tile.shape);
-            places[store.register] =
-                if direct { destination.grid.at(tile.start).first() } else { own(store.register) };
+        for (&Destination { grid, early }, store) in destinations.iter().zip(&program.stores) {
+            let direct = early && grid.layout.is_dense(tile.shape);
+            places[store.register].first =
+                if direct { grid.at(tile.start).first() } else { own(store.register) };
         }
 
         for step in &program.steps {
             prefetch.advance();
             let [a, b, c] = step.operands;
+            let result = places[step.result].first;
             // SAFETY: the program is well typed and writes each register before reading it. No
             // result shares a register with its operands, or a matrix unless it is `early`.
-            unsafe { step.run.0(places[step.result], places[a], places[b], places[c], tile.len()) };
+            unsafe { step.run.0(result, &places[a], &places[b], &places[c], tile.len()) };
         }
 
         for (index, total) in program.totals.iter().enumerate() {
-            // SAFETY: the register holds the tile as `f64` or `i64`.
-            let words =
-                unsafe { std::slice::from_raw_parts(places[total.register].cast(), tile.len()) };
-            absorb(index, tile, words);
+            let (first, bytes) = (places[total.register].first, tile.len() * total.entry_bytes);
+            // SAFETY: the register holds the tile.
+            absorb(index, tile, unsafe { std::slice::from_raw_parts(first, bytes) });
         }
         for (destination, store) in destinations.iter().zip(&program.stores) {
-            if places[store.register] == own(store.register) {
-                let grid = destination.grid.at(tile.start);
+            let (entries, grid) = (own(store.register), destination.grid.at(tile.start));
+            if places[store.register].first == entries {
                 // SAFETY: this thread alone uses the tile, and has read all it needs from it.
-                unsafe { grid.register(own(store.register), tile).copy_to(grid, tile.shape) };
+                unsafe { grid.register(entries, tile).copy_to(grid, tile.shape) };
             }
         }
     }

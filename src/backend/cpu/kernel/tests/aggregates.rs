@@ -6,7 +6,7 @@ fn aggregate(matrix: &Matrix, op: AggregateOp, axis: Axis) -> Value {
     launch(&kernel, vec![matrix.clone().into()], 1).unwrap().remove(0)
 }
 
-fn plainly(op: AggregateOp, line: &[Scalar]) -> Scalar {
+pub fn plainly(op: AggregateOp, line: &[Scalar]) -> Scalar {
     let floats = || line.iter().copied().map(float);
     let ints = || line.iter().copied().map(i64::from_scalar);
     let is_float = line[0].dtype() == F64;
@@ -38,7 +38,7 @@ fn plainly(op: AggregateOp, line: &[Scalar]) -> Scalar {
     }
 }
 
-fn lines(matrix: &Matrix, axis: Axis) -> Vec<Vec<Scalar>> {
+pub fn lines(matrix: &Matrix, axis: Axis) -> Vec<Vec<Scalar>> {
     let (matrix, len) = match axis {
         Axis::Whole | Axis::Both => (matrix.clone(), matrix.numel()),
         Axis::EachRow => (matrix.clone(), matrix.cols()),
@@ -162,6 +162,23 @@ fn aggregates_neither_cancel_nor_overflow() {
     let tenths = Matrix::from_vec(1, 1, vec![0.1f32]).broadcast(1 << 20, 1).unwrap();
     let want = f64::from(0.1f32) * f64::from(1 << 20);
     assert_entries(&aggregate(&tenths, Sum, Axis::Whole), [Scalar::Float(want)], "f32");
+}
+
+#[test]
+fn a_row_has_one_result_whatever_rows_are_beside_it() {
+    let random = &mut Rng::with_seed(5);
+    for cols in (1..=40).chain([100, 700]) {
+        let draw = if cols % 4 < 2 { near_one } else { awkward };
+        let matrix = dense(random, [F64, DType::F32][cols % 2], [37, cols], draw);
+        for op in [Sum, Prod, Max, ArgMin, Scatter, Norm, LogSumExp] {
+            let all = entries(&aggregate(&matrix, op, Axis::EachRow));
+            for (start, len) in [(0, 1), (3, 16), (20, 17)] {
+                let part = matrix.clone().slice(Range::new(start, len), Range::new(0, cols));
+                let want = all[start..][..len].iter().copied();
+                assert_entries(&aggregate(&part, op, Axis::EachRow), want, (op, cols));
+            }
+        }
+    }
 }
 
 #[test]
