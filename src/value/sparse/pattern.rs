@@ -72,6 +72,38 @@ impl Pattern {
         }
     }
 
+    /// By a counting sort, which takes room for each column. `moved` is told each entry's old place
+    /// and its new one.
+    pub(super) fn transposed(
+        &self,
+        memory: &Memory,
+        mut moved: impl FnMut(usize, usize),
+    ) -> Result<Self, OutOfMemory> {
+        let [rows, cols] = self.shape;
+        let (mut turned, mut working) =
+            (Self::new([cols, rows], self.len(), memory)?, memory.charge());
+        working
+            .set(cols.saturating_mul(size_of::<usize>()), || format!("counting {cols} columns"))?;
+        let mut next = vec![0; cols];
+        self.columns.iter().for_each(|&col| next[col] += 1);
+        let mut end = 0;
+        for (col, next) in next.iter_mut().enumerate().filter(|(_, count)| **count > 0) {
+            end += std::mem::replace(next, end);
+            turned.rows.push(col);
+            turned.starts.push(end);
+        }
+        turned.columns.resize(end, 0);
+        for (row, lane) in self.lanes() {
+            for place in lane {
+                let next = &mut next[self.columns[place]];
+                turned.columns[*next] = row;
+                moved(place, *next);
+                *next += 1;
+            }
+        }
+        Ok(turned)
+    }
+
     /// Gives back the room that was not used.
     pub(super) fn shrink(&mut self) {
         for part in [&mut self.rows, &mut self.starts, &mut self.columns] {

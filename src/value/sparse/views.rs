@@ -1,10 +1,12 @@
 //! What for a dense matrix is a view.
 
 use super::{Pattern, Sparse};
-use crate::value::{Memory, OutOfMemory, Range};
+use crate::value::{Memory, OutOfMemory, Range, with_element};
 
 /// A column with more rows than this is read from the transpose.
 const SHORT_COLUMN: usize = 64;
+/// With more columns than this for each entry, a transpose sorts the entries and counts no columns.
+const COLUMNS_AN_ENTRY: usize = 3;
 
 impl Sparse {
     /// Made once and kept, since a loop is likely to ask again.
@@ -15,6 +17,15 @@ impl Sparse {
         let [rows, cols] = self.shape();
         let made = match rows.min(cols) {
             1 => self.reshaped([cols, rows], memory)?,
+            _ if cols / COLUMNS_AN_ENTRY <= self.pattern().len() => {
+                with_element!(self.dtype(), T => {
+                    let mut values = memory.matrix(self.dtype(), self.pattern().len(), 1)?;
+                    let old = self.values().as_slice::<T>().unwrap_or_default();
+                    let new = values.as_slice_mut::<T>().unwrap_or_default();
+                    let pattern = self.pattern().transposed(memory, |from, to| new[to] = old[from])?;
+                    Self::new(pattern.into(), values, memory)?
+                })
+            }
             _ => self.moved([cols, rows], |[row, col]| [col, row], memory)?,
         };
         Ok(self.0.transpose.get_or_init(|| made).clone())
@@ -67,4 +78,19 @@ fn spanned(positions: &[usize], range: Range) -> std::ops::Range<usize> {
 fn number(position: usize, range: Range) -> Option<usize> {
     let offset = position - range.start;
     offset.is_multiple_of(range.step).then(|| offset / range.step)
+}
+
+#[test]
+fn a_transpose_has_every_entry_however_many_columns_are_empty() {
+    let (memory, mut rng) = (Memory::default(), fastrand::Rng::with_seed(1));
+    for (shape, count) in [([7, 9], 30), ([9, 40], 20), ([2, 2], 0), ([5, 1 << 50], 9)] {
+        let places = Vec::from_iter((0..count).map(|_| shape.map(|size| rng.usize(..size))));
+        let values = crate::value::Matrix::from_vec(count, 1, (1..=count as i64).collect());
+        let sparse = Sparse::from_entries(shape, &|k| places[k], &values, &memory).unwrap();
+        let turned = sparse.transposed(&memory).unwrap();
+        assert_eq!(turned.pattern().len(), sparse.pattern().len());
+        for [row, col] in places {
+            assert_eq!(turned.get(col, row), sparse.get(row, col));
+        }
+    }
 }

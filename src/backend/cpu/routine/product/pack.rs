@@ -62,13 +62,14 @@ pub unsafe fn pack<T: Lanes, S: Simd>(
     // SAFETY: each entry read lies inside the shape, and goes to its place in its panel.
     unsafe {
         if source.across == 1 {
+            let lead = if cols > width { 4 } else { 16 } * source.down;
             for row in 0..rows {
                 for panel in steps(cols, width) {
                     let len = width.min(cols - panel.start);
                     let (from, to) =
                         (source.at(row, panel.start), to.add(panel.start * rows + row * width));
                     for at in steps(len, lanes).map(|vector| vector.start) {
-                        prefetch::<T, S>(from.add(at).wrapping_offset(4 * source.down), 1);
+                        prefetch::<T, S>(from.add(at).wrapping_offset(lead), 1);
                         let run = Run::<T, S, 1>::new(simd, lanes.min(len - at));
                         run.store(Store::Replace, to.add(at), run.load(from.add(at)));
                     }
