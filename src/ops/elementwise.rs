@@ -2,19 +2,42 @@
 //! vector loop, the executor or constant folding.
 
 use super::number::{self, Number, Real, is_nan};
-use super::{BinaryOp, UnaryOp, special};
+use super::{BinaryOp, UnaryOp, quick, special};
 use crate::value::{DType, Element};
 
 pub trait Unary<T> {
     type Output: Element;
 
     fn apply(x: T) -> Self::Output;
+
+    /// Whether to try `quick` on a run of entries that starts with this one.
+    #[inline(always)]
+    fn has_quick(_: T) -> bool {
+        false
+    }
+
+    /// The same as `apply`, or else NaN, in a form that vectorises.
+    #[inline(always)]
+    fn quick(x: T) -> Self::Output {
+        Self::apply(x)
+    }
 }
 
 pub trait Binary<T> {
     type Output: Element;
 
     fn apply(a: T, b: T) -> Self::Output;
+
+    /// As in `Unary`.
+    #[inline(always)]
+    fn has_quick(_: T, _: T) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn quick(a: T, b: T) -> Self::Output {
+        Self::apply(a, b)
+    }
 }
 
 pub trait UnaryVisitor {
@@ -29,10 +52,11 @@ pub trait BinaryVisitor {
     fn visit<T: Element, F: Binary<T>>(self) -> Self::Output;
 }
 
-/// Matches an operation, and shows the visitor a type made from the arm that fits.
+/// Matches an operation, and shows the visitor a type made from the arm that fits. An arm's `if`
+/// gives a quick way, which leaves to its body the entries for which it gives NaN.
 macro_rules! table {
     ($op:ident, $visitor:ident, $Trait:ident $operands:tt, $Bound:ident;
-        $($variant:ident -> $Output:ty = $body:expr;)* _ => $otherwise:expr) => {
+        $($variant:ident -> $Output:ty = $body:expr $(, if $tries:expr => $quick:expr)?;)* _ => $otherwise:expr) => {
         match $op {
             $($variant => {
                 struct Function;
@@ -41,8 +65,22 @@ macro_rules! table {
 
                     #[inline(always)]
                     fn apply $operands -> $Output {
+                        $(if $tries && let result = $quick && !is_nan(result) {
+                            return result;
+                        })?
                         $body
                     }
+
+                    $(#[inline(always)]
+                    #[allow(unused_variables, reason = "a test need not look at every operand")]
+                    fn has_quick $operands -> bool {
+                        $tries
+                    }
+
+                    #[inline(always)]
+                    fn quick $operands -> $Output {
+                        $quick
+                    })?
                 }
                 Some($visitor.visit::<T, Function>())
             })*
@@ -99,8 +137,8 @@ fn real_unary<T: Real, V: UnaryVisitor>(op: UnaryOp, visitor: V) -> Option<V::Ou
         Expm1 -> T = in_f64(x, f64::exp_m1);
         Log2 -> T = in_f64(x, f64::log2);
         Log10 -> T = in_f64(x, f64::log10);
-        Sin -> T = in_f64(x, f64::sin);
-        Cos -> T = in_f64(x, f64::cos);
+        Sin -> T = in_f64(x, f64::sin), if true => T::from_float(quick::sine(x.cast(), 0));
+        Cos -> T = in_f64(x, f64::cos), if true => T::from_float(quick::sine(x.cast(), 1));
         Tan -> T = in_f64(x, f64::tan);
         Asin -> T = in_f64(x, f64::asin);
         Acos -> T = in_f64(x, f64::acos);
@@ -175,6 +213,8 @@ fn real_binary<T: Real, V: BinaryVisitor>(op: BinaryOp, visitor: V) -> Option<V:
     use BinaryOp::*;
     table!(op, visitor, Binary(a: T, b: T), Real;
         Div -> T = a / b;
+        Pow -> T = a.power(b),
+            if b.cast::<f64>() == 0.5 => T::from_float(quick::root(a.cast(), b.cast()));
         Atan2 -> T = a.cast::<f64>().atan2(b.cast()).cast();
         MulZero -> T = if a == T::ZERO { T::ZERO } else { a * b + T::ZERO };
         _ => number_binary::<T, V>(op, visitor)

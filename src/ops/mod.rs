@@ -5,6 +5,7 @@ mod coefficients;
 pub mod elementwise;
 mod names;
 mod number;
+mod quick;
 mod range;
 pub mod scalar;
 mod special;
@@ -13,4 +14,5 @@ mod tests;
 
 pub(crate) use names::named_enum;
 pub use names::{AggregateOp, Axis, BinaryOp, UnaryOp, UpdateOp};
+pub use number::is_nan;
 pub use range::range_count;

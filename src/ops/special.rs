@@ -23,7 +23,7 @@ fn ln2<T: Real>() -> (T, T) {
 /// The higher terms go in two chains, even and odd, which halves the latency. The lowest two,
 /// which decide the rounding error, go by Horner's rule.
 #[inline(always)]
-fn polynomial<T: Real>(x: T, coefficients: &[T]) -> T {
+pub fn polynomial<T: Real>(x: T, coefficients: &[T]) -> T {
     let (square, mut index) = (x * x, coefficients.len() - 2);
     let (mut lower, mut upper) = (coefficients[index], coefficients[index + 1]);
     while index > 1 {

@@ -82,6 +82,26 @@ fn every_instruction_set_gives_the_same_bits() {
     }
 }
 
+#[test]
+fn sines_and_cosines_are_within_an_ulp_of_libm() {
+    let near_zeros = (1..3000).map(|k| f64::from(k * k * 67) * std::f64::consts::FRAC_PI_2);
+    for x in samples().chain(near_zeros) {
+        for (op, want) in [(UnaryOp::Sin, libm::sin(x)), (UnaryOp::Cos, libm::cos(x))] {
+            let Ok(Float(got)) = unary(op, Float(x)) else { panic!("{op:?} failed") };
+            let fine = got.to_bits().abs_diff(want.to_bits()) <= 1 || got.is_nan() && want.is_nan();
+            assert!(fine, "{op:?}({x:e}) = {got:e}, not {want:e}");
+        }
+    }
+}
+
+#[test]
+fn a_power_of_a_half_is_that_of_the_system() {
+    let half = std::hint::black_box(0.5);
+    for x in samples() {
+        assert_same(binary(BinaryOp::Pow, Float(x), Float(half)), x.powf(half));
+    }
+}
+
 /// Tells 0 from -0, and takes all NaNs as one.
 #[track_caller]
 fn assert_same(got: Result<Scalar, ScalarError>, want: f64) {

@@ -270,7 +270,7 @@ fn unary_cost(op: UnaryOp) -> usize {
     match op {
         Neg | Abs | Sign | Square | Relu | Not | Floor | Ceil | Round | IsNan | IsInf
         | IsFinite => 1,
-        Sqrt | Exp | Log | Log1p | Tanh | Erf | Sigmoid | Softplus => 10,
+        Sqrt | Exp | Log | Log1p | Tanh | Erf | Sigmoid | Softplus | Sin | Cos => 10,
         _ => 100,
     }
 }

@@ -186,6 +186,17 @@ fn assert_stores(nodes: &[(DType, NodeOp)], stored: &[usize], args: Vec<Value>, 
 }
 
 #[test]
+fn quick_powers_agree_with_their_function() {
+    let random = &mut Rng::with_seed(2);
+    let exponent = |random: &mut Rng| Scalar::Float([0.5, 0.5, 2.0, 1.7][random.usize(..4)]);
+    for dtype in [F64, DType::F32] {
+        let nodes = [Input(0), Input(1), NodeOp::Binary(BinaryOp::Pow, 0, 1)].map(|op| (dtype, op));
+        let args = [awkward, exponent].map(|draw| dense(random, dtype, [1, 5001], draw).into());
+        assert_stores(&nodes, &[2], args.into(), 1);
+    }
+}
+
+#[test]
 fn every_loop_agrees_with_its_function() {
     let random = &mut Rng::with_seed(1);
     for dtype in DType::ALL {

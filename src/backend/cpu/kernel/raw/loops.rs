@@ -2,7 +2,7 @@
 
 use super::Grid;
 use crate::ops::elementwise::{self, Binary, BinaryVisitor, Unary, UnaryVisitor};
-use crate::ops::{BinaryOp, UnaryOp};
+use crate::ops::{BinaryOp, UnaryOp, is_nan};
 use crate::value::{DType, Element, with_element};
 use pulp::{Arch, Simd, WithSimd};
 use std::marker::PhantomData;
@@ -83,10 +83,23 @@ impl BinaryVisitor for Choose {
 }
 
 trait Body {
-    type Output;
+    type Output: Copy + PartialOrd;
 
     /// The result's entry at a chunk's start plus an index in it, which must be inside the operands.
     unsafe fn at(operands: [Place; 3], index: [usize; 2]) -> Self::Output;
+
+    /// Whether to try `quick` on the chunk that starts there.
+    #[inline(always)]
+    unsafe fn has_quick(_: [Place; 3], _: [usize; 2]) -> bool {
+        false
+    }
+
+    /// The same as `at`, or else NaN.
+    #[inline(always)]
+    unsafe fn quick(operands: [Place; 3], index: [usize; 2]) -> Self::Output {
+        // SAFETY: the caller's promise.
+        unsafe { Self::at(operands, index) }
+    }
 }
 
 #[inline(always)]
@@ -105,6 +118,18 @@ impl<T, F: Unary<T>> Body for Map<T, F> {
         // SAFETY: the caller's promise.
         F::apply(unsafe { read(x, index) })
     }
+
+    #[inline(always)]
+    unsafe fn has_quick([x, ..]: [Place; 3], index: [usize; 2]) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { F::has_quick(read(x, index)) }
+    }
+
+    #[inline(always)]
+    unsafe fn quick([x, ..]: [Place; 3], index: [usize; 2]) -> F::Output {
+        // SAFETY: the caller's promise.
+        unsafe { F::quick(read(x, index)) }
+    }
 }
 
 struct Zip<T, F>(PhantomData<(T, F)>);
@@ -116,6 +141,18 @@ impl<T, F: Binary<T>> Body for Zip<T, F> {
     unsafe fn at([a, b, _]: [Place; 3], index: [usize; 2]) -> F::Output {
         // SAFETY: the caller's promise.
         unsafe { F::apply(read(a, index), read(b, index)) }
+    }
+
+    #[inline(always)]
+    unsafe fn has_quick([a, b, _]: [Place; 3], index: [usize; 2]) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { F::has_quick(read(a, index), read(b, index)) }
+    }
+
+    #[inline(always)]
+    unsafe fn quick([a, b, _]: [Place; 3], index: [usize; 2]) -> F::Output {
+        // SAFETY: the caller's promise.
+        unsafe { F::quick(read(a, index), read(b, index)) }
     }
 }
 
@@ -133,7 +170,7 @@ impl<T: Element, U: Element> Body for Cast<T, U> {
 
 struct Select<T>(PhantomData<T>);
 
-impl<T> Body for Select<T> {
+impl<T: Copy + PartialOrd> Body for Select<T> {
     type Output = T;
 
     #[inline(always)]
@@ -171,14 +208,44 @@ impl<B: Body> WithSimd for Call<'_, B> {
         while next < len {
             // The last chunk overlaps the one before it, in place of a scalar tail.
             let start = next.min(last);
-            let mut chunk = [const { MaybeUninit::uninit() }; CHUNK];
-            for (index, entry) in chunk.iter_mut().enumerate() {
-                // SAFETY: as above.
-                entry.write(unsafe { B::at([a, b, c], [start, index]) });
-            }
             // SAFETY: as above.
-            unsafe { result.add(start).cast::<[MaybeUninit<B::Output>; CHUNK]>().write(chunk) };
+            unsafe {
+                let (out, operands) = (result.add(start), [a, b, c]);
+                if B::has_quick(operands, [start, 0]) {
+                    chunk(
+                        out,
+                        #[inline(always)]
+                        |index| B::quick(operands, [start, index]),
+                    );
+                    let mut left = 0u32;
+                    for index in 0..CHUNK {
+                        left |= u32::from(is_nan(out.add(index).read())) << index;
+                    }
+                    while left != 0 {
+                        let index = left.trailing_zeros() as usize;
+                        out.add(index).write(B::at(operands, [start, index]));
+                        left &= left - 1;
+                    }
+                } else {
+                    chunk(
+                        out,
+                        #[inline(always)]
+                        |index| B::at(operands, [start, index]),
+                    );
+                }
+            }
             next += CHUNK;
         }
     }
+}
+
+/// Reads all before it writes, so that the compiler need not test for overlap.
+#[inline(always)]
+unsafe fn chunk<T>(out: *mut T, entry: impl Fn(usize) -> T) {
+    let mut chunk = [const { MaybeUninit::uninit() }; CHUNK];
+    for (index, slot) in chunk.iter_mut().enumerate() {
+        slot.write(entry(index));
+    }
+    // SAFETY: the caller has room for a chunk.
+    unsafe { out.cast::<[MaybeUninit<T>; CHUNK]>().write(chunk) };
 }
