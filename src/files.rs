@@ -14,6 +14,9 @@ pub enum Files {
         expect(dead_code, reason = "only the command asks")
     )]
     Anywhere,
+    /// The same, but what is written is dropped, as another rank writes it.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the command asks"))]
+    ReadAnywhere,
     #[default]
     Nowhere,
     /// The regular files under this directory, from which paths start.
@@ -28,7 +31,7 @@ impl Files {
     /// The directory through which `path` must be reached, if there is one. The path need not exist.
     pub fn gate(&self, path: &Path) -> io::Result<Option<&Dir>> {
         let directory = match self {
-            Self::Anywhere => return Ok(None),
+            Self::Anywhere | Self::ReadAnywhere => return Ok(None),
             Self::Nowhere => return Err(denied("no directory is granted to this script")),
             Self::Within(directory) => directory,
         };
@@ -62,7 +65,11 @@ impl Files {
     }
 
     pub fn allow_stdin(&self) -> io::Result<()> {
-        if let Self::Anywhere = self { Ok(()) } else { Err(denied("an embedded script has none")) }
+        if let Self::Anywhere | Self::ReadAnywhere = self {
+            Ok(())
+        } else {
+            Err(denied("an embedded script has none"))
+        }
     }
 }
 

@@ -66,6 +66,23 @@ impl Choice {
             .map_err(|error: UnknownDevice| Diagnostic::error(Code::Device, error.to_string()))
     }
 
+    /// The device that this names, if any, and how many there are of its kind.
+    pub fn resolved(self) -> (Self, usize) {
+        let count = |family: &Family| family.devices().len();
+        let gpu =
+            |family: &Family| family.devices().iter().position(|info| info.is_gpu && info.has_f64);
+        match self {
+            Choice::Cpu => (self, 1),
+            Choice::Cuda(_) => (self, count(&CUDA)),
+            Choice::OpenCl(_) => (self, count(&OPENCL)),
+            Choice::Auto => {
+                let found =
+                    gpu(&CUDA).map(Choice::Cuda).or_else(|| gpu(&OPENCL).map(Choice::OpenCl));
+                found.map_or((self, 0), Self::resolved)
+            }
+        }
+    }
+
     /// `None` for the CPU, which only `Cpu` and `Auto` give.
     pub fn open(self, settings: Settings) -> Result<Option<Device>, DeviceError> {
         match self {
@@ -113,6 +130,11 @@ impl Family {
         self.entry.as_ref().ok_or(SetupError::NotBuilt { feature: self.name })
     }
 
+    /// None, if its driver cannot be used.
+    fn devices(&self) -> Vec<Info> {
+        self.entry.as_ref().and_then(|entry| (entry.list)().ok()).unwrap_or_default()
+    }
+
     fn survey(&self) -> Result<Vec<Info>, DeviceError> {
         let entry = self.entry()?;
         let noted = |(number, info)| Info { note: (entry.note)(number), ..info };
@@ -125,7 +147,7 @@ impl Family {
 
     /// The first that opens and can run any script.
     fn first_gpu(&self, settings: Settings) -> Option<Device> {
-        let devices = (self.entry.as_ref()?.list)().ok()?.into_iter().enumerate();
+        let devices = self.devices().into_iter().enumerate();
         let mut fit = devices.filter(|(_, info)| info.is_gpu && info.has_f64);
         fit.find_map(|(number, _)| self.open(number, settings).ok())
     }

@@ -5,8 +5,9 @@ mod tests;
 
 use super::choice::{Choice, Settings};
 use super::cpu::Cpu;
+use super::cpu::unfinished::{self, Unfinished};
 use super::gpu::{self, Device, DeviceError};
-use super::{Context, Fault, Traffic, Values, region, sparse};
+use super::{Context, Fault, Traffic, Values, region, scale, sparse};
 use crate::ir::{Kernel, Output, Routine};
 use crate::ops::Axis;
 use crate::value::{DType, Matrix, Threads, Value};
@@ -72,6 +73,12 @@ impl Dispatcher {
         Self { cpu: Cpu::new(threads), ..self.clone() }
     }
 
+    /// Before a device is opened.
+    #[cfg(feature = "cli")]
+    pub fn choosing(self, choice: Choice) -> Self {
+        Self { placement: Placement { choice, ..self.placement }, ..self }
+    }
+
     #[cfg(feature = "cli")]
     pub fn placement(&self) -> Placement {
         self.placement
@@ -124,14 +131,16 @@ impl Dispatcher {
         args: &mut [Value],
         context: &mut Context,
     ) -> Result<Values, Fault> {
+        if context.scale.is_on()
+            && let Some(results) = scale::kernel(self, kernel, args, context)?
+        {
+            return Ok(results);
+        }
         if args.iter().any(Value::is_sparse) {
             return sparse::run_kernel(kernel, args, &self.cpu, context);
         }
         if self.device().is_some() {
-            let target = kernel.outputs.iter().find_map(|output| match *output {
-                Output::Update { target, .. } => Some(target),
-                _ => None,
-            });
+            let target = kernel.target().map(|(_, target)| target);
             let work = match target.and_then(|at| Some((args.get(at)?.as_matrix()?, at))) {
                 Some((matrix, at)) => {
                     region(matrix.shape(), &args[at + 1..])?.iter().map(|range| range.len).product()
@@ -149,8 +158,42 @@ impl Dispatcher {
         self.cpu.kernel(kernel, args, context)
     }
 
+    /// On the rows from `first` of dense matrices, of which there are more.
+    pub(super) fn kernel_on_rows(
+        &self,
+        kernel: &Kernel,
+        args: &mut [Value],
+        first: usize,
+        context: &mut Context,
+    ) -> Result<(Values, Unfinished), Fault> {
+        if self.device().is_none() || !unfinished::can_resume(kernel) {
+            gpu::bring_to_host(args, &context.memory)?;
+            return unfinished::run(kernel, args, first, self.threads(), context);
+        }
+        let shape = args.iter().find_map(Value::shape).unwrap_or_default();
+        let mut results = self.kernel(kernel, args, context)?;
+        let states = unfinished::resume(kernel, &mut results, shape, context)?;
+        Ok((results, states))
+    }
+
     /// `dtype` is the element type of the last result, for routines that make a matrix from nothing.
     pub fn routine(
+        &self,
+        routine: Routine,
+        dtype: DType,
+        args: &mut [Value],
+        context: &mut Context,
+    ) -> Result<Values, Fault> {
+        if context.scale.is_on()
+            && let Some(results) = scale::routine(self, routine, dtype, args, context)?
+        {
+            return Ok(results);
+        }
+        self.routine_here(routine, dtype, args, context)
+    }
+
+    /// With every operand and result in this process's memory, or its device's.
+    pub(super) fn routine_here(
         &self,
         routine: Routine,
         dtype: DType,

@@ -1,8 +1,9 @@
 //! What can go wrong in matrix work.
 
 use super::gpu::DeviceError;
+use super::scale::RanksError;
 use crate::diagnostic::{Code, Diagnostic, counted};
-use crate::value::{Bytes, OutOfMemory};
+use crate::value::{Bytes, DiskError, OutOfMemory};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Fault {
@@ -15,6 +16,15 @@ pub enum Fault {
     Densify { shape: [usize; 2], refusal: OutOfMemory },
     #[error("a {}×{} matrix has more entries than an int can count, even if it is sparse", .shape[0], .shape[1])]
     Uncountable { shape: [usize; 2] },
+    #[error(
+        "this step needs a whole {}×{} matrix in memory, and cannot take it by rows: {refusal}",
+        .shape[0], .shape[1]
+    )]
+    Whole { shape: [usize; 2], refusal: OutOfMemory },
+    #[error(transparent)]
+    Disk(#[from] DiskError),
+    #[error(transparent)]
+    Ranks(#[from] RanksError),
     #[error(transparent)]
     Device(#[from] DeviceError),
     /// A warning.
@@ -85,6 +95,21 @@ impl From<Fault> for Diagnostic {
             Fault::Densify { .. } => error(Code::Memory).help(
                 "work on a slice, or on the entries alone: `i, j, v = entries(A)` gives them, and `sparse(i, j, v, r, c)` puts them back",
             ).help("0 / 0 is NaN, so dividing by a 0 fills a row or column; `A * (1 / d)` does not"),
+            Fault::Whole { .. } => error(Code::Memory)
+                .help("raise `--memory-limit`, or give this step a slice or a sample of the rows"),
+            Fault::Disk(DiskError::Source { .. }) => error(Code::File)
+                .note("a file that does not fit in memory is read again by each step that needs it"),
+            Fault::Disk(cause) => {
+                error(if let DiskError::Full { .. } = cause { Code::Memory } else { Code::File })
+                    .help("`TMPDIR` names the folder for what does not fit in memory")
+            }
+            Fault::Ranks(RanksError::Diverged) => error(Code::Ranks).help(
+                "every rank must have the same mx, script, arguments and files, on one kind of processor",
+            ),
+            Fault::Ranks(RanksError::NotBuilt | RanksError::Elsewhere(_)) => error(Code::Ranks),
+            Fault::Ranks(_) => error(Code::Ranks).help(
+                "install Open MPI or MPICH; `MX_MPI=/path/to/libmpi.so` names the library of your `mpiexec`",
+            ),
             Fault::Device(cause) => cause.clone().into(),
             Fault::HostF64 { .. } => Diagnostic::warning(Code::HostF64, fault.to_string())
                 .help("`f32(A)` and `dtype=f32` keep work on the device; `var`, `std` and `randn` always need `f64`"),

@@ -13,7 +13,9 @@ mod opencl;
 mod operands;
 mod progress;
 mod routine;
+pub mod scale;
 pub mod sparse;
+pub mod sweep;
 mod traffic;
 
 pub use dispatch::{Dispatcher, Placement};
@@ -46,12 +48,13 @@ pub struct Context {
     /// Since a device was last given large work, if it has been.
     pub small_launches: Option<usize>,
     pub warned_of_f64: bool,
+    pub scale: scale::Scale,
 }
 
 impl Context {
     pub fn new(memory: Memory) -> Self {
         let (random, interrupt, deadline, files, warnings, progress) = Default::default();
-        let (small_launches, warned_of_f64) = Default::default();
+        let (small_launches, warned_of_f64, scale) = Default::default();
         Self {
             memory,
             random,
@@ -62,7 +65,14 @@ impl Context {
             progress,
             small_launches,
             warned_of_f64,
+            scale,
         }
+    }
+
+    /// Lends `work` a context for one thread's blocks of a sweep.
+    fn with_scratch<R>(&self, work: impl FnOnce(&mut Self) -> R) -> R {
+        let interrupt = self.interrupt.clone();
+        self.memory.with_scratch(|memory| work(&mut Self { interrupt, ..Self::new(memory) }))
     }
 
     /// Whether checking a script may go on, now that it holds about this many bytes.

@@ -4,6 +4,7 @@ use super::Verb;
 use super::devices::Request;
 use crate::backend::Placement;
 use crate::backend::choice::Choice;
+use crate::backend::scale::Scale;
 use crate::session::Options;
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
@@ -16,6 +17,9 @@ pub struct Arguments {
     pub command: Command,
     pub options: Options,
     pub profile: bool,
+    /// Without its ranks, which are started if `distributed`.
+    pub scale: Scale,
+    pub distributed: bool,
 }
 
 pub enum Command {
@@ -57,9 +61,19 @@ struct Line {
     /// Report time, memory and device traffic by source line, on standard error
     #[arg(long, global = true)]
     profile: bool,
-    /// The most that values may take, such as 512M or 2G [default: the machine's memory]
+    /// The most that values may take, such as 512M or 2G; tall matrices past it go to disk
+    /// [default: the machine's memory, and no disk]
     #[arg(long, global = true, value_name = "SIZE", value_parser = bytes)]
     memory_limit: Option<usize>,
+    /// Run as one of the ranks that mpiexec or srun has started
+    #[arg(long, global = true)]
+    distributed: bool,
+    /// The fewest entries that make a tall matrix worth splitting between ranks
+    #[arg(long, global = true, value_name = "N", default_value_t = Scale::DEFAULT_SPLIT)]
+    split: usize,
+    /// Send tall matrices of this size to disk even if they fit, so that small scripts test that
+    #[arg(long, global = true, hide = true, value_name = "SIZE", value_parser = bytes)]
+    spill: Option<usize>,
 }
 
 #[derive(Subcommand)]
@@ -122,7 +136,9 @@ impl Arguments {
             Some(Named::Run(script)) => script.command(Verb::Run),
             Some(Named::Check { script, shapes }) => script.command(Verb::Check { shapes }),
             Some(Named::Ir(script)) => script.command(Verb::Ir),
-            Some(Named::Explain(script)) => script.command(Verb::Explain),
+            Some(Named::Explain(script)) => {
+                script.command(Verb::Explain { distributed: line.distributed })
+            }
             Some(Named::Devices { check, bench }) => {
                 Command::Devices(Request { check, bench, choice: line.device })
             }
@@ -133,7 +149,13 @@ impl Arguments {
         let offload = if matches!(command, Command::Devices(_)) { 0 } else { line.offload };
         let placement =
             Placement { choice: line.device.unwrap_or_default(), offload, tf32: line.tf32 };
+        if line.distributed && !matches!(command, Command::Script(..)) {
+            refuse("--distributed needs a script".into());
+        }
+        let spill = line.spill.or(line.memory_limit.map(|_| usize::MAX)).filter(|_| cfg!(unix));
         Self {
+            scale: Scale { spill, ranks: None, split: line.split },
+            distributed: line.distributed,
             command,
             options: Options {
                 optimize: !line.no_opt,

@@ -4,6 +4,7 @@ mod arguments;
 mod devices;
 mod doc;
 mod progress;
+mod ranks;
 mod repl;
 mod terminal;
 
@@ -21,8 +22,13 @@ pub fn main() -> ExitCode {
     let mut session = Session::new(&arguments.options);
     session.context.files = Files::Anywhere;
     session.backend.opens_on_request = true;
+    session.context.scale = arguments.scale;
     let mut terminal = Terminal::new(session, arguments.profile);
     let outcome = match arguments.command {
+        Command::Script(Verb::Run, source, pairs) if arguments.distributed => {
+            let run = |terminal: &mut Terminal| script(terminal, Verb::Run, source, pairs);
+            return ranks::run(&mut terminal, &arguments.options, run).into();
+        }
         Command::Repl => terminal.open_device().and_then(|()| repl::run(&mut terminal)),
         Command::Devices(request) => devices::run(&mut terminal, request),
         Command::Doc(name) => doc::lookup(name.as_deref())
@@ -30,11 +36,7 @@ pub fn main() -> ExitCode {
             .and_then(|text| terminal.print(&text)),
         Command::Script(verb, source, pairs) => script(&mut terminal, verb, source, pairs),
     };
-    ExitCode::from(match outcome {
-        Ok(()) | Err(Failure::BrokenPipe) => 0,
-        Err(Failure::Reported) => 1,
-        Err(Failure::Interrupted) => 130,
-    })
+    outcome.map_or_else(Failure::status, |()| 0).into()
 }
 
 #[derive(Clone, Copy)]
@@ -42,7 +44,7 @@ enum Verb {
     Run,
     Check { shapes: bool },
     Ir,
-    Explain,
+    Explain { distributed: bool },
 }
 
 fn script(
@@ -66,7 +68,7 @@ fn script(
     })?;
     // A plan for a named device can be shown on a machine that lacks it.
     let is_auto = terminal.session.backend.placement().choice == Choice::Auto;
-    if matches!((verb, is_auto), (Verb::Run, _) | (Verb::Explain, true)) {
+    if matches!((verb, is_auto), (Verb::Run, _) | (Verb::Explain { .. }, true)) {
         terminal.open_device()?;
     }
     let sources = &terminal.session.sources;
@@ -80,7 +82,7 @@ fn script(
             lowered.shapes.iter().map(line).collect()
         }
         Verb::Ir => ir::text::print(&lowered.program, sources),
-        Verb::Explain => terminal.session.explain(lowered),
+        Verb::Explain { distributed } => terminal.session.explain(lowered, distributed),
     };
     terminal.print(&text)
 }

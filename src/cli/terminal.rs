@@ -2,11 +2,12 @@
 
 use super::progress::{Output, ProgressLine};
 use crate::check::Lowered;
-use crate::diagnostic::{Code, Diagnostic, Sources};
+use crate::diagnostic::{Code, Diagnostic, Sources, counted};
 use crate::exec::Profile;
 use crate::session::{Script, Session, Stop, Streams};
 use crate::syntax;
 use signal_hook::consts::SIGINT;
+use std::cell::RefCell;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::Path;
 
@@ -18,12 +19,24 @@ pub enum Failure {
     BrokenPipe,
 }
 
+impl Failure {
+    pub fn status(self) -> u8 {
+        match self {
+            Failure::BrokenPipe => 0,
+            Failure::Reported => 1,
+            Failure::Interrupted => 130,
+        }
+    }
+}
+
 pub struct Terminal {
     pub session: Session,
     /// Whether messages are in colour.
     pub color: bool,
     profile: bool,
     progress: Option<ProgressLine>,
+    /// Among ranks, errors wait here until it is known whose are to be shown.
+    pub held: Option<RefCell<String>>,
 }
 
 /// If standard error cannot be written, there is nowhere left to say so.
@@ -46,11 +59,21 @@ impl Terminal {
         progress.iter().for_each(|line| session.report_progress(line.hook()));
         let color = io::stderr().is_terminal()
             && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        Self { session, color, profile, progress }
+        Self { session, color, profile, progress, held: None }
     }
 
     pub fn report(&self, diagnostic: &Diagnostic, sources: &Sources) {
-        complain(&diagnostic.render(sources, self.color));
+        let text = diagnostic.render(sources, self.color);
+        match &self.held {
+            Some(held) if diagnostic.is_error() => held.borrow_mut().push_str(&text),
+            _ if self.leads() => complain(&text),
+            _ => {}
+        }
+    }
+
+    /// Whether this process is the one that prints.
+    fn leads(&self) -> bool {
+        self.session.context.scale.ranks.as_ref().is_none_or(|ranks| ranks.rank == 0)
     }
 
     pub fn fail(&self, error: &Diagnostic) -> Failure {
@@ -98,15 +121,20 @@ impl Terminal {
     }
 
     pub fn run(&mut self, lowered: Lowered) -> Result<(), Failure> {
-        let mut profile = self.profile.then(Profile::default);
-        let (progress, color) = (self.progress.as_ref(), self.color);
+        let leads = self.leads();
+        let mut profile = (self.profile && leads).then(Profile::default);
+        let (progress, color) = (self.progress.as_ref().filter(|_| leads), self.color);
+        let (shown, dropped) = (&mut Output(progress), &mut io::sink());
         let streams = Streams {
             stdin: &mut io::stdin(),
-            stdout: &mut Output(progress),
-            width: width(),
+            stdout: if leads { shown } else { dropped },
+            // A printed matrix may become a string, which must be the same on every rank.
+            width: width().filter(|_| self.held.is_none()),
             warn: &mut |warning, sources| {
-                progress.iter().for_each(|line| line.erase());
-                complain(&warning.render(sources, color));
+                if leads {
+                    progress.iter().for_each(|line| line.erase());
+                    complain(&warning.render(sources, color));
+                }
             },
             profile: profile.as_mut(),
         };
@@ -118,6 +146,14 @@ impl Terminal {
             Stop::BrokenPipe => Failure::BrokenPipe,
         });
         profile.iter().for_each(|profile| complain(&profile.report(&self.session.sources)));
+        if let Some((_, ranks)) = profile.zip(self.session.context.scale.ranks.as_ref()) {
+            let [steps, bytes] = ranks.traffic();
+            let steps = counted(steps, "step");
+            complain(&format!(
+                "rank 0 of {}: {steps} together, {bytes} bytes moved\n",
+                ranks.count
+            ));
+        }
         outcome
     }
 }

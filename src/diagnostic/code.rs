@@ -68,6 +68,7 @@ codes! {
     FileContent "E0507" "A file whose content is malformed or ambiguous";
     Host "E0508" "An embedder's function that failed";
     Device "E0509" "A device that is missing, or cannot do what was asked";
+    Ranks "E0510" "An MPI library that is missing, or ranks that disagree";
 
     NoDerivative "E0601" "An operation that has no derivative";
     GradInput "E0602" "A function or argument that cannot be differentiated";

@@ -4,7 +4,7 @@ use super::code::{Function, Kind, Operation, Place, Places, Register, to_bits};
 use super::registers::Registers;
 use super::steps::{Counter, Step, Target};
 use crate::ir::liveness::{BlockLiveness, Liveness};
-use crate::ir::{self, Block, Id, Instruction, Op, Program, deeper};
+use crate::ir::{self, Block, Id, Instruction, Op, Program, Sweep, deeper};
 use crate::value::{DType, List, Matrix, Value};
 use std::collections::{HashMap, HashSet};
 
@@ -133,29 +133,68 @@ impl Compiler<'_> {
     fn block(&mut self, block: &Block, liveness: &BlockLiveness) -> Places {
         let outer = self.origin;
         liveness.dead_on_entry.iter().for_each(|id| self.discard(self.homes[id]));
-        for (instruction, liveness) in block.instructions.iter().zip(&liveness.instructions) {
-            self.instruction(instruction, liveness);
-            liveness.dead_after.iter().for_each(|id| self.discard(self.homes[id]));
-        }
+        self.sequence(&block.instructions, &liveness.instructions);
         self.origin = outer;
         self.places(&block.results, &liveness.last_results)
     }
 
+    fn sequence(&mut self, instructions: &[Instruction], liveness: &[Liveness]) {
+        let mut at = 0;
+        while let Some(instruction) = instructions.get(at) {
+            at += 1;
+            if let Op::Sweep(sweep) = &instruction.op {
+                let members = at..at + sweep.stages.len();
+                at = members.end;
+                self.sweep(instruction, sweep, &instructions[members.clone()], &liveness[members]);
+            } else {
+                self.instruction(instruction, &liveness[at - 1]);
+                liveness[at - 1].dead_after.iter().for_each(|id| self.discard(self.homes[id]));
+            }
+        }
+    }
+
+    /// A step that does the members' work and then jumps over them, or else skips the jump.
+    fn sweep(
+        &mut self,
+        own: &Instruction,
+        sweep: &Sweep,
+        members: &[Instruction],
+        liveness: &[Liveness],
+    ) {
+        let uses =
+            members.iter().zip(liveness).flat_map(|(at, live)| at.args.iter().zip(&live.last_args));
+        let ended: HashSet<_> = uses.filter(|(_, last)| **last).map(|(id, _)| id).collect();
+        let is_last = |(at, id)| ended.contains(id) && !own.args[at + 1..].contains(id);
+        let args =
+            self.places(&own.args, &Vec::from_iter(own.args.iter().enumerate().map(is_last)));
+        let origin = self.begin(own);
+        self.emit(Step::General);
+        let jump = self.emit(Step::Jump(0));
+        self.sequence(members, liveness);
+        self.land(jump);
+        let results: Vec<Id> = members.iter().flat_map(|member| member.results.clone()).collect();
+        let outputs = Vec::from_iter(sweep.outputs.iter().map(|slot| results[slot - sweep.inputs]));
+        let results = self.places(&outputs, &vec![false; outputs.len()]);
+        let operation = &mut self.code.operations[origin];
+        (operation.args, operation.results) = (args, results);
+    }
+
+    /// Makes the steps that follow belong to an instruction, and gives its operation's position.
+    fn begin(&mut self, Instruction { op, site, .. }: &Instruction) -> usize {
+        let (op, site, args, results) = (op.clone(), site.clone(), Places::new(), Places::new());
+        self.code.operations.push(Operation { op, args, results, site });
+        self.origin = Some(self.code.operations.len() as u32 - 1);
+        self.code.operations.len() - 1
+    }
+
     fn instruction(&mut self, instruction: &Instruction, liveness: &Liveness) {
-        let Instruction { op, results, site, .. } = instruction;
+        let Instruction { op, results, .. } = instruction;
         let mut args = self.places(&instruction.args, &liveness.last_args);
         if let Some(bits) = self.scalar_constant(instruction) {
             self.homes.insert(results[0], self.registers.constant(bits));
             return;
         }
-        let origin = self.code.operations.len();
-        self.origin = Some(origin as u32);
-        self.code.operations.push(Operation {
-            op: op.clone(),
-            args: Places::new(),
-            results: Places::new(),
-            site: site.clone(),
-        });
+        let origin = self.begin(instruction);
         let results = match op {
             Op::If => return deeper(|| self.branches(instruction, liveness, args[0].register)),
             Op::Loop => return deeper(|| self.turns(instruction, liveness, &args)),

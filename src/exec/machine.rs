@@ -101,6 +101,9 @@ impl<'a, 'h> Machine<'a, 'h> {
                     self.call(*callee)?;
                     continue;
                 }
+                (_, Some(operation @ Operation { op: Op::Sweep(sweep), .. })) => {
+                    self.sweep(sweep, operation)?;
+                }
                 (_, Some(operation)) => {
                     self.gather(&operation.args);
                     self.operate(operation)?;
@@ -226,7 +229,12 @@ impl<'a, 'h> Machine<'a, 'h> {
             .map_err(Fault::from)?)
     }
 
-    fn gather(&mut self, places: &[Place]) {
+    /// To another step of the function that is running.
+    pub fn move_on(&mut self, step: impl FnOnce(&Function, usize) -> usize) {
+        self.frame.step = step(self.function(&self.frame), self.frame.step);
+    }
+
+    pub fn gather(&mut self, places: &[Place]) {
         self.args.extend(places.iter().map(|place| {
             let register = place.register as usize;
             match place.kind {
@@ -240,7 +248,7 @@ impl<'a, 'h> Machine<'a, 'h> {
     }
 
     /// Every value enters a register here, so one that a pack or a host supplied is checked too.
-    fn scatter(&mut self, places: &[Place]) -> Outcome {
+    pub fn scatter(&mut self, places: &[Place]) -> Outcome {
         if self.args.len() != places.len() {
             return malformed("the number of values is not the one declared");
         }

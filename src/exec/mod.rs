@@ -20,6 +20,7 @@ mod registers;
 mod small;
 mod sparse;
 mod steps;
+mod sweep;
 #[cfg(test)]
 mod tests;
 

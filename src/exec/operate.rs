@@ -3,7 +3,7 @@
 use super::code::{Kind, Operation, Place};
 use super::machine::{Machine, Outcome, malformed};
 use super::matrices::entry_position;
-use crate::backend::{Fault, Values, gpu, region, sparse};
+use crate::backend::{Fault, Values, gpu, region, scale, sparse};
 use crate::ir::{Kernel, Op, Output};
 use crate::ops::{BinaryOp, scalar};
 use crate::value::{DType, List, Matrix, Range, Scalar, Text, Value};
@@ -33,6 +33,9 @@ impl Machine<'_, '_> {
 
     fn results(&mut self, Operation { op, args, results, .. }: &Operation) -> Outcome<Values> {
         let dtype = results.last().and_then(|place| place.kind.dtype()).unwrap_or(DType::F64);
+        if let Op::SaveLeaves(_) | Op::Plot(_) = op {
+            scale::fetch_all(&mut self.args, self.host.context)?;
+        }
         if let Op::Format(_) | Op::Save(_) | Op::SaveLeaves(_) | Op::Plot(_) = op {
             gpu::bring_to_host(&mut self.args, &self.host.context.memory)?;
         }
@@ -68,12 +71,17 @@ impl Machine<'_, '_> {
             Op::Slice => {
                 let matrix = self.matrix(0)?;
                 let [rows, cols] = region(matrix.shape(), &self.args[1..])?;
-                matrix.slice(rows, cols).into()
+                let (view, context) = (matrix.slice(rows, cols), &*self.host.context);
+                match view.is_far() && context.scale.is_batch(&view, &context.memory) {
+                    true => scale::fetch(&view, context)?.into(),
+                    false => view.into(),
+                }
             }
             Op::Get => {
                 let matrix = self.matrix(0)?;
                 let [row, col] = entry_position(matrix.shape(), [self.int(1)?, self.int(2)?])?;
                 let entry = matrix.slice(Range::new(row, 1), Range::new(col, 1));
+                let entry = scale::fetch(&entry, self.host.context)?;
                 let entry = gpu::host_view(&entry, &self.host.context.memory)?;
                 entry.get(0, 0).map_or(Value::Empty, Value::Scalar)
             }
@@ -94,26 +102,21 @@ impl Machine<'_, '_> {
                 self.accumulate(a, b)?
             }
 
-            Op::Format(Some(format)) => Value::Str(format.apply(&self.args[0]).into()),
-            Op::Format(None) => match self.take(0) {
-                text @ Value::Str(_) => text,
-                Value::Matrix(matrix) if let Some(width) = self.host.width => {
-                    Value::Str(matrix.display(width).into())
-                }
-                other => Value::Str(other.to_string().into()),
-            },
+            Op::Format(format) => self.format(format.as_ref())?,
             Op::Concat => self.concat()?,
             Op::Print => return self.print().map(|()| Values::new()),
             Op::Clock => {
                 self.host.backend.wait()?;
-                self.host.start.elapsed().as_secs_f64().into()
+                self.host.context.scale.agreed(self.host.start.elapsed().as_secs_f64())?.into()
             }
             Op::Load(options) => self.load(options, dtype)?,
-            Op::Save(options) => return self.save(options).map(|()| Values::new()),
+            Op::Save(options) => return self.write_file(|machine| machine.save(options)),
             Op::LoadLeaves(layout) => return self.load_leaves(layout),
-            Op::SaveLeaves(layout) => return self.save_leaves(layout).map(|()| Values::new()),
+            Op::SaveLeaves(layout) => {
+                return self.write_file(|machine| machine.save_leaves(layout));
+            }
             Op::Levels(options) => self.levels(options)?,
-            Op::Plot(chart) => return self.plot(*chart).map(|()| Values::new()),
+            Op::Plot(chart) => return self.write_file(|machine| machine.plot(*chart)),
             Op::Host(function) => {
                 let result = function.call(take(&mut self.args), &self.host.context.memory)?;
                 self.host.context.interrupt.check()?;
@@ -138,6 +141,7 @@ impl Machine<'_, '_> {
             | Op::If
             | Op::Loop
             | Op::Call(_)
+            | Op::Sweep(_)
             | Op::StopGrad => return malformed(WRONG_OPERAND),
         };
         Ok(smallvec![result])

@@ -1,12 +1,12 @@
 //! Text, output and files.
 
 use super::machine::{Machine, Outcome};
-use crate::backend::Values;
+use crate::backend::{Values, scale};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::formats::{self, Options};
 use crate::ir::{Chart, FileOption, Layout};
 use crate::plot::Plot;
-use crate::value::{Bytes, DType, List, Scalar, Value};
+use crate::value::{Bytes, DType, Format, List, Scalar, Value};
 use std::io::ErrorKind;
 
 /// The most of one value that a message quotes. Showing a message takes many times its size.
@@ -41,6 +41,36 @@ impl Machine<'_, '_> {
         // The emptied piece gives up its share of the limit before the whole is counted.
         self.args.clear();
         Ok(Value::Str(joined.into()))
+    }
+
+    pub fn format(&mut self, format: Option<&Format>) -> Outcome<Value> {
+        let (mut value, mut whole) = (self.take(0), None);
+        if let Value::Matrix(matrix) = &mut value
+            && matrix.is_far()
+        {
+            whole = Some(matrix.shape());
+            *matrix = scale::shown_part(matrix, self.host.context)?;
+        }
+        let mut text = match (format, value) {
+            (Some(format), value) => format.apply(&value),
+            (None, text @ Value::Str(_)) => return Ok(text),
+            (None, Value::Matrix(matrix)) if let Some(width) = self.host.width => {
+                matrix.display(width)
+            }
+            (None, other) => other.to_string(),
+        };
+        if let Some(([rows, cols], end)) = whole.zip(text.find(' ')) {
+            text.replace_range(..end, &format!("{rows}×{cols}"));
+        }
+        Ok(Value::Str(text.into()))
+    }
+
+    /// No rank reads the file while it is replaced.
+    pub fn write_file(&mut self, write: impl FnOnce(&mut Self) -> Outcome) -> Outcome<Values> {
+        self.host.context.scale.meet()?;
+        write(self)?;
+        self.host.context.scale.meet()?;
+        Ok(Values::new())
     }
 
     pub fn print(&mut self) -> Outcome {

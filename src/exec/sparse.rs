@@ -50,6 +50,9 @@ impl Machine<'_, '_> {
         if may_be_sparse && (memory.has_held_sparse() || self.makes_sparse()) {
             return Ok(Sparse::zeros(dtype, shape, memory).map_err(Fault::from)?.into());
         }
+        if self.host.context.scale.could_hold(dtype, shape, memory) {
+            return Ok(self.fill(dtype, entry, shape)?.into());
+        }
         Err(Fault::from(refusal).into())
     }
 

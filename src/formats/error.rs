@@ -24,7 +24,8 @@ pub(super) enum Problem {
     Memory(Box<OutOfMemory>),
     /// A sparse matrix that is too large for a format that holds every entry.
     TooDense(Box<OutOfMemory>),
-    Interrupted,
+    /// From the interrupt, a temporary file or another rank.
+    Fault(Box<Fault>),
 }
 
 /// Content that is malformed or ambiguous.
@@ -103,7 +104,7 @@ impl FileError {
 impl fmt::Display for FileError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.task, &self.problem) {
-            (None, _) | (_, Problem::Interrupted) => {}
+            (None, _) | (_, Problem::Fault(_)) => {}
             (Some((_, file)), Problem::Content(flaw)) => {
                 f.write_str(file)?;
                 flaw.line.map_or(Ok(()), |line| write!(f, ", line {line}"))?;
@@ -124,7 +125,7 @@ impl fmt::Display for FileError {
             Problem::Content(flaw) => f.write_str(&flaw.message),
             Problem::Memory(error) => error.fmt(f),
             Problem::TooDense(error) => write!(f, "this format holds the zeros too: {error}"),
-            Problem::Interrupted => f.write_str("interrupted"),
+            Problem::Fault(fault) => fault.fmt(f),
         }
     }
 }
@@ -151,7 +152,7 @@ impl From<FileError> for Diagnostic {
             Problem::TooDense(_) => {
                 diagnostic(Code::Memory).help("`.mtx` and `.npz` files keep a matrix sparse")
             }
-            Problem::Interrupted => diagnostic(Code::Interrupted),
+            Problem::Fault(fault) => (*fault).into(),
         }
     }
 }
@@ -180,9 +181,8 @@ impl From<OutOfMemory> for Problem {
     }
 }
 
-/// The only fault met here is that of `Interrupt::check`.
 impl From<Fault> for Problem {
-    fn from(_: Fault) -> Self {
-        Self::Interrupted
+    fn from(fault: Fault) -> Self {
+        Self::Fault(Box::new(fault))
     }
 }

@@ -15,7 +15,7 @@ mod watch;
 pub use error::FileError;
 pub use options::Options;
 
-use crate::backend::Context;
+use crate::backend::{Context, gpu, scale};
 use crate::files::Files;
 use crate::ir::{FileOption, Layout};
 use crate::value::{DType, Element, Matrix, Scalar, Threads, Value};
@@ -139,6 +139,7 @@ pub fn save(
         }
         Format::Mtx { gzip } => {
             options.allow(&[], "saving a `.mtx` file")?;
+            let value = &whole(value, context)?;
             let matrix = |out: &mut dyn Write| mtx::save(out, value, threads, context);
             output::replace(path, &context.files, stdout, &|out| compressed(gzip, out, &matrix))
         }
@@ -146,7 +147,7 @@ pub fn save(
             options.allow(&[], "saving named arrays")?;
             // A leaf is written by its own type, whatever the layout says of it.
             let layout = Layout::Matrix(DType::F64, [false; 2]);
-            bundle.save(path, &layout, std::slice::from_ref(value), context)
+            bundle.save(path, &layout, &[whole(value, context)?], context)
         }
         Format::Text { tabs, gzip } => {
             options.allow(&[FileOption::Name, FileOption::Separator], "saving delimited text")?;
@@ -192,6 +193,14 @@ pub fn save_leaves(
     Bundle::of(path)
         .and_then(|bundle| bundle.save(path, layout, leaves, context))
         .map_err(|problem| FileError::writing(path, problem))
+}
+
+/// For a format that is not written by rows.
+fn whole(value: &Value, context: &Context) -> Result<Value, Problem> {
+    let mut values = [value.clone()];
+    scale::fetch_all(&mut values, context)?;
+    gpu::bring_to_host(&mut values, &context.memory)?;
+    Ok(std::mem::take(&mut values[0]))
 }
 
 /// The matrix for a format that holds every entry.

@@ -24,6 +24,9 @@ pub fn replace(
     if path == STREAM || path == "/dev/stdout" {
         return content(stdout);
     }
+    if let Files::ReadAnywhere = files {
+        return content(&mut io::sink());
+    }
     if let Some(directory) = files.gate(path.as_ref())? {
         return replace_within(directory, path.as_ref(), content);
     }

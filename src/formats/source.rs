@@ -18,6 +18,7 @@ impl<T: Read + Seek + Send> Seekable for T {}
 
 pub struct Source {
     content: Content,
+    path: String,
     watch: Watch,
 }
 
@@ -40,6 +41,11 @@ impl Source {
             |stream: &mut dyn Read| Self::drain(&mut watch.reader(stream, None), check, context);
         let content = if path == STREAM {
             context.files.allow_stdin()?;
+            if context.scale.ranks.is_some() {
+                return Err(
+                    io::Error::other("every rank reads the data, so it must be a file").into()
+                );
+            }
             drain(stdin)?
         } else {
             let mut file = context.files.open(path.as_ref())?;
@@ -48,7 +54,7 @@ impl Source {
                 _ => drain(&mut file)?,
             }
         };
-        Ok(Self { content, watch })
+        Ok(Self { content, path: path.into(), watch })
     }
 
     fn drain(
@@ -73,6 +79,12 @@ impl Source {
             Content::File(_, len) => *len,
             Content::Bytes(bytes) => bytes.len() as u64,
         }
+    }
+
+    /// Another handle on a regular file, and its path. It stays on this file if that is replaced.
+    pub fn reopen(&self) -> io::Result<Option<(File, &str)>> {
+        let Content::File(file, _) = &self.content else { return Ok(None) };
+        Ok(Some((file.try_clone()?, &self.path)))
     }
 
     /// Reads from the start. Readers share one position, so each must be done before the next.

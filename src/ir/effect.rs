@@ -1,6 +1,6 @@
 //! What an instruction does besides giving its results.
 
-use super::{Effect, FunctionId, Id, Instruction, Op, Output, Program, Type};
+use super::{Effect, FunctionId, Id, Instruction, Op, Program, Type};
 use crate::ops::{BinaryOp, UnaryOp};
 use crate::value::Scalar;
 use std::collections::HashMap;
@@ -28,7 +28,7 @@ impl Instruction {
             Op::Unary(_) | Op::Binary(_) | Op::Select | Op::Aggregate(..) => false,
             Op::Reshape { .. } | Op::Transpose | Op::Broadcast { .. } | Op::Fill => false,
             Op::Dim(_) | Op::List | Op::Len | Op::Append | Op::Pop | Op::Pack | Op::Unpack => false,
-            Op::ZerosLike | Op::Accumulate | Op::Format(_) | Op::Concat => false,
+            Op::ZerosLike | Op::Accumulate | Op::Format(_) | Op::Concat | Op::Sweep(_) => false,
         };
         if can_fail { Effect::Fallible } else { Effect::Pure }
     }
@@ -36,9 +36,7 @@ impl Instruction {
     pub fn updates_region(&self) -> bool {
         match &self.op {
             Op::Update(_) => self.args.len() > 2,
-            Op::Kernel(kernel) => {
-                kernel.outputs.iter().any(|output| matches!(output, Output::Update { .. }))
-            }
+            Op::Kernel(kernel) => kernel.target().is_some(),
             _ => false,
         }
     }

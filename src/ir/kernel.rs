@@ -16,6 +16,16 @@ pub struct Kernel {
     pub prepared: Prepared,
 }
 
+impl Kernel {
+    /// The output that is an update, and the operand that it changes.
+    pub fn target(&self) -> Option<(usize, usize)> {
+        self.outputs.iter().enumerate().find_map(|(at, output)| match *output {
+            Output::Update { target, .. } => Some((at, target)),
+            _ => None,
+        })
+    }
+}
+
 /// At most one value of each type, made when it is first asked for.
 #[derive(Debug, Default)]
 pub struct Prepared(OnceLock<(Box<dyn Any + Send + Sync>, Box<Prepared>)>);

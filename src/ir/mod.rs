@@ -10,6 +10,7 @@ mod prune;
 mod rewrite;
 mod routine;
 mod size;
+mod sweep;
 pub mod text;
 mod verify;
 
@@ -22,6 +23,7 @@ pub use prune::prune;
 pub use rewrite::{Renaming, deeper};
 pub use routine::{Routine, Slot};
 pub use size::{Atom, Size};
+pub use sweep::{Part, Parts, Stage, Sweep};
 pub use verify::verify;
 
 use crate::diagnostic::Span;

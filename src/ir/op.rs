@@ -1,6 +1,6 @@
 //! The opcodes. Each is documented as `operands -> results`.
 
-use super::{Chart, FunctionId, Kernel, Layout, Routine};
+use super::{Chart, FunctionId, Kernel, Layout, Routine, Sweep};
 use crate::diagnostic::Diagnostic;
 use crate::ops::{AggregateOp, Axis, BinaryOp, UnaryOp, UpdateOp, named_enum};
 use crate::value::{Format, Matrix, Memory, Scalar, Value};
@@ -120,6 +120,9 @@ pub enum Op {
 
     /// Made by the optimiser; never in the text form.
     Kernel(Arc<Kernel>),
+    /// `inputs… ->`: the instructions that follow, one for each stage, may run a block of rows at a
+    /// time. Made by the optimiser's last pass; never in the text form.
+    Sweep(Arc<Sweep>),
 }
 
 /// A function of the embedder's.

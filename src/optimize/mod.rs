@@ -13,6 +13,7 @@ mod resident;
 mod role;
 mod simplify;
 mod storage;
+mod sweep;
 #[cfg(test)]
 mod tests;
 
@@ -25,6 +26,7 @@ use crate::ir::{self, Program, Size};
 type Pass = (&'static str, fn(&mut Program));
 
 const PRUNE: Pass = ("prune", |program| ir::prune(program, false));
+const SWEEP: Pass = ("sweep", sweep::run);
 const FUSE: Pass = ("fuse", fuse::run);
 
 const OPTIMISED: &[Pass] = &[
@@ -58,12 +60,12 @@ impl Target {
     /// What follows `OPTIMISED`.
     fn passes(self) -> &'static [Pass] {
         match self {
-            Target::Cpu => &[],
+            Target::Cpu => &[SWEEP],
             Target::Device { has_f64: true } => {
-                &[("resident", |program| resident::run(program, true)), PRUNE, FUSE]
+                &[("resident", |program| resident::run(program, true)), PRUNE, FUSE, SWEEP]
             }
             Target::Device { has_f64: false } => {
-                &[("resident", |program| resident::run(program, false)), PRUNE, FUSE]
+                &[("resident", |program| resident::run(program, false)), PRUNE, FUSE, SWEEP]
             }
         }
     }

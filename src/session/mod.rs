@@ -171,9 +171,10 @@ impl Session {
 
     /// The plan that `run` would follow, for people.
     #[cfg(feature = "cli")]
-    pub fn explain(&self, mut lowered: Lowered) -> String {
+    pub fn explain(&self, mut lowered: Lowered, distributed: bool) -> String {
         optimize::run(&mut lowered.program, self.optimize, self.target());
-        optimize::explain(&lowered.program, &self.sources, &|op, entries| {
+        let split = distributed.then_some(self.context.scale.split);
+        optimize::explain(&lowered.program, &self.sources, split, &|op, entries| {
             self.backend.place_of(op, entries)
         })
     }

@@ -1,5 +1,6 @@
 //! The buffers behind matrices: counted against a limit, and reused when freed.
 
+use super::far::Far;
 use super::lent::Lent;
 use super::remote::{DeviceCopy, Remote};
 use super::shared::Shared;
@@ -11,6 +12,8 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 /// Smaller buffers are left to `Shared` and the system allocator, which reuse them well.
 const POOLED_BYTES: usize = 1 << 17;
+/// Each block of a sweep asks for the same buffers, and new ones would be zeroed.
+const POOLED_SCRATCH_BYTES: usize = 1 << 10;
 const POOLED_BUFFERS: usize = 32;
 
 #[derive(Debug)]
@@ -23,6 +26,7 @@ pub enum Data {
     F64(Array1<f64>),
     Lent(Lent),
     Remote(Box<Remote>),
+    Far(Box<Far>),
 }
 
 impl Data {
@@ -41,6 +45,7 @@ impl Data {
             Data::F64(entries) => (DType::F64, entries.len()),
             Data::Lent(lent) => lent.layout(),
             Data::Remote(remote) => (remote.dtype, remote.len),
+            Data::Far(far) => (far.dtype, far.len),
         }
     }
 
@@ -75,7 +80,9 @@ impl Buffer {
 
     /// What is lent stays the lender's to count.
     pub fn count_in(&mut self, memory: &Memory) -> Result<(), OutOfMemory> {
-        if self.owner.is_none() && !matches!(self.data, Data::Lent(_) | Data::Remote(_)) {
+        if self.owner.is_none()
+            && !matches!(self.data, Data::Lent(_) | Data::Remote(_) | Data::Far(_))
+        {
             memory.check(self.data.bytes() as u128, || "this array".into())?;
             memory.0.live.fetch_add(self.data.bytes(), Relaxed);
             self.owner = Some(memory.clone());
@@ -109,7 +116,7 @@ impl Drop for Buffer {
         let Some(Memory(ledger)) = &self.owner else { return };
         let bytes = self.data.bytes();
         ledger.live.fetch_sub(bytes, Relaxed);
-        if bytes >= POOLED_BYTES {
+        if bytes >= ledger.pooled_bytes() {
             let mut freed = ledger.freed();
             if freed.len() == POOLED_BUFFERS {
                 freed.remove(0);
@@ -154,9 +161,19 @@ struct Ledger {
     requested: AtomicUsize,
     has_held_sparse: AtomicBool,
     freed: Mutex<Vec<Data>>,
+    is_scratch: bool,
+    idle_scratch: Mutex<Vec<Memory>>,
 }
 
 impl Ledger {
+    fn pooled_bytes(&self) -> usize {
+        if self.is_scratch { POOLED_SCRATCH_BYTES } else { POOLED_BYTES }
+    }
+
+    fn idle_scratch(&self) -> MutexGuard<'_, Vec<Memory>> {
+        self.idle_scratch.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+    }
+
     fn freed(&self) -> MutexGuard<'_, Vec<Data>> {
         self.freed.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
     }
@@ -282,11 +299,26 @@ impl Memory {
     /// Gives freed buffers back to the system.
     pub fn release_freed(&self) {
         self.0.freed().clear();
+        self.0.idle_scratch().clear();
+    }
+
+    /// Lends `work` a memory that no other thread is using, and that does not count against this one.
+    pub fn with_scratch<R>(&self, work: impl FnOnce(Memory) -> R) -> R {
+        let new = || Ledger { limit: usize::MAX.into(), is_scratch: true, ..Ledger::default() };
+        let scratch = self.0.idle_scratch().pop().unwrap_or_else(|| Self(new().into()));
+        let result = work(scratch.clone());
+        let mut freed = scratch.0.freed();
+        if freed.iter().map(Data::bytes).sum::<usize>() > 32 * POOLED_BYTES {
+            freed.clear();
+        }
+        drop(freed);
+        self.0.idle_scratch().push(scratch);
+        result
     }
 
     fn reuse(&self, dtype: DType, len: usize) -> Option<Data> {
         let mut wanted = len * dtype.bytes();
-        if wanted < POOLED_BYTES {
+        if wanted < self.0.pooled_bytes() {
             return None;
         }
         let mut freed = self.0.freed();

@@ -4,6 +4,7 @@
 
 mod arrays;
 mod element;
+mod far;
 mod format;
 mod lent;
 mod matrix;
@@ -17,10 +18,13 @@ mod threads;
 
 pub use element::{DType, Scalar};
 pub(crate) use element::{Element, with_element};
+pub use far::{DiskError, Shares};
 pub use format::Format;
 pub use matrix::{Matrix, Range};
 pub use memory::{Bytes, Charge, Memory, OutOfMemory};
 pub use sparse::{Pattern, Sparse};
+#[cfg(feature = "cli")]
+pub use system::machine_cores;
 pub use threads::Threads;
 
 use crate::diagnostic::counted;

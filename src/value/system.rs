@@ -1,4 +1,7 @@
-//! What the operating system knows about memory.
+//! What the operating system knows about memory and disks.
+
+use std::fs::File;
+use std::io;
 
 #[cfg(unix)]
 pub fn physical_memory() -> usize {
@@ -14,6 +17,13 @@ pub fn physical_memory() -> usize {
 #[cfg(not(unix))]
 pub fn physical_memory() -> usize {
     isize::MAX as usize
+}
+
+/// All of them, whichever this process is bound to.
+#[cfg(feature = "cli")]
+pub fn machine_cores() -> usize {
+    // SAFETY: `sysconf` takes no pointers and only reads system settings.
+    cfg_select! { unix => { unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) }.max(1) as usize } _ => { 1 } }
 }
 
 /// Page faults cost more than the arithmetic when a large result is first written.
@@ -32,3 +42,48 @@ pub fn prefer_huge_pages<T>(entries: &mut [T]) {
 
 #[cfg(not(target_os = "linux"))]
 pub fn prefer_huge_pages<T>(_: &mut [T]) {}
+
+#[cfg(unix)]
+pub fn free_space(file: &File) -> io::Result<u128> {
+    use std::os::fd::AsRawFd;
+    let mut status = std::mem::MaybeUninit::uninit();
+    // SAFETY: the descriptor is open, and `fstatvfs` fills `status` when it gives 0.
+    unsafe {
+        if libc::fstatvfs(file.as_raw_fd(), status.as_mut_ptr()) != 0 {
+            return Err(io::Error::last_os_error());
+        }
+        let status = status.assume_init();
+        Ok(u128::from(status.f_bavail) * u128::from(status.f_frsize))
+    }
+}
+
+#[cfg(unix)]
+pub fn read_at(file: &File, bytes: &mut [u8], address: u64) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, bytes, address)
+}
+
+#[cfg(unix)]
+pub fn write_at(file: &File, bytes: &[u8], address: u64) -> io::Result<()> {
+    std::os::unix::fs::FileExt::write_all_at(file, bytes, address)
+}
+
+#[cfg(not(unix))]
+pub use elsewhere::*;
+
+/// Nothing goes to disk here.
+#[cfg(not(unix))]
+mod elsewhere {
+    use super::*;
+
+    pub fn free_space(_: &File) -> io::Result<u128> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn read_at(_: &File, _: &mut [u8], _: u64) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn write_at(_: &File, _: &[u8], _: u64) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}

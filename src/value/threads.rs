@@ -2,7 +2,7 @@
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::num::NonZeroUsize;
-use std::sync::{Arc, Mutex, OnceLock, TryLockError};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, TryLockError};
 
 #[derive(Clone, Debug, Default)]
 pub struct Threads {
@@ -16,6 +16,17 @@ pub struct Threads {
 impl Threads {
     pub fn new(count: Option<NonZeroUsize>) -> Self {
         Self { count, ..Self::default() }
+    }
+
+    /// Keeps all work on the calling thread.
+    pub fn one() -> Self {
+        Self::new(Some(NonZeroUsize::MIN))
+    }
+
+    pub fn count(&self) -> usize {
+        static CORES: LazyLock<usize> =
+            LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get));
+        self.count.map_or_else(|| *CORES, NonZeroUsize::get)
     }
 
     /// Runs `work` inside the pool when it is `large` and the pool is free, else on the calling
@@ -35,7 +46,7 @@ impl Threads {
 
     fn pool(&self) -> Option<&ThreadPool> {
         let start = || {
-            let count = self.count.or_else(|| std::thread::available_parallelism().ok())?.get();
+            let count = self.count();
             (count > 1).then(|| ThreadPoolBuilder::new().num_threads(count).build().ok())?
         };
         self.pool.get_or_init(start).as_ref()

@@ -196,3 +196,41 @@ fn the_plan_says_what_runs_only_once() {
     let once = plan.split_once("the first time only").unwrap().1;
     assert!(once.contains("_2 = matmul(X', X)") && once.contains("matmul(_2, w)"), "{plan}");
 }
+
+#[test]
+fn row_wise_steps_are_one_pass_that_stores_nothing_tall() {
+    for step in [
+        "w -= X' @ (sigmoid(X @ w) - y) / rows(X)",
+        "w -= grad(fn(w) { mean((X @ w - y)^2) })(w)",
+        "H = one_hot(argmin(X @ C', axis=1), 4); C = H' @ X / (1 + sum(H, axis=0)')",
+        "C -= grad(fn(C) { -mean(pick(log_softmax(X @ C', axis=1), j)) })(C)",
+        "E = exp(X - max(X, axis=1)); X = X + E / sum(E, axis=1)",
+    ] {
+        let script = |steps| {
+            format!(
+                "X = rand(100_000, 10); y = rand(100_000, 1); j = randint(100_000, 1, 0, 4)
+                w = rand(10, 1); C = rand(4, 10)
+                for step in 0..{steps} {{ {step} }}
+                print(sum(X), sum(y), sum(j), sum(w), sum(C))"
+            )
+        };
+        let (short, long) = (cost(&script(2), &[]), cost(&script(12), &[]));
+        // The sweep, and at most one kernel on its totals.
+        assert!(long.kernels - short.kernels <= 20, "{step}");
+        // The data, and an iota for `pick`.
+        assert!(long.peak < 10.5 * MB, "{step}");
+    }
+}
+
+#[test]
+fn a_product_is_added_in_place() {
+    for update in ["C += A @ B", "C -= A' @ B", "C = B @ A' + C"] {
+        let script = format!(
+            "A = floor(3 * rand(1100, 1100, dtype=f32)); B = A % 2; C = A - B
+            {update}
+            print(sum(C), C[7, 9], sum(A), sum(B))"
+        );
+        assert!(cost(&script, &[]).peak < 15.0 * MB, "{update}");
+        assert_eq!(run(&script, &[]), run(&script, &["--no-opt"]), "{update}");
+    }
+}

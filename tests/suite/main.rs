@@ -21,6 +21,7 @@ mod pty;
 mod quantize;
 mod random;
 mod repl;
+mod scale;
 mod sparse;
 mod support;
 #[cfg(unix)]

@@ -4,8 +4,8 @@ use crate::cases::read_cases;
 use crate::support::{Folder, repository};
 use std::collections::BTreeMap;
 
-/// No script alone causes these. They are tested with the command, the API and the devices.
-const ELSEWHERE: [&str; 6] = ["E0508", "E0509", "E0804", "E0805", "E0901", "W0006"];
+/// No script alone causes these. They are tested with the command, the API, devices and ranks.
+const ELSEWHERE: [&str; 7] = ["E0508", "E0509", "E0510", "E0804", "E0805", "E0901", "W0006"];
 
 #[test]
 fn every_code_has_a_snapshot() {

@@ -35,10 +35,7 @@ impl Folder {
     }
 
     /// Sets an environment variable for what runs here.
-    #[cfg_attr(
-        not(all(target_os = "linux", feature = "cuda", feature = "opencl")),
-        expect(dead_code)
-    )]
+    #[cfg_attr(not(unix), expect(dead_code))]
     pub fn setting(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
         self.environment.push((name, value.into()));
         self
@@ -46,6 +43,12 @@ impl Folder {
 
     pub fn mx(&self, args: &[&str]) -> Outcome {
         self.mx_with_input(args, "")
+    }
+
+    /// Through a command such as `mpiexec -n 2`, if one is given.
+    pub fn launch(&self, launcher: &[&str], args: &[&str]) -> Outcome {
+        let line = [launcher, &[env!("CARGO_BIN_EXE_mx")], args].concat();
+        self.execute(line[0], &line[1..], "")
     }
 
     pub fn mx_with_input(&self, args: &[&str], input: &str) -> Outcome {

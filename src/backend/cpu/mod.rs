@@ -5,6 +5,7 @@ pub(super) mod routine;
 
 pub use kernel::run_small;
 pub use routine::run_on_pair;
+pub(super) use kernel::unfinished;
 
 use super::{Context, Fault, Values};
 use crate::ir::{Kernel, Routine};

@@ -198,7 +198,7 @@ fn instructions(repl: &mut Repl, code: &str) -> Outcome {
 
 fn explain(repl: &mut Repl, code: &str) -> Outcome {
     let (_, lowered) = repl.check(code, None)?;
-    repl.terminal.print(&repl.terminal.session.explain(lowered))
+    repl.terminal.print(&repl.terminal.session.explain(lowered, false))
 }
 
 fn time(repl: &mut Repl, code: &str) -> Outcome {

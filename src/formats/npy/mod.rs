@@ -1,6 +1,7 @@
 //! NumPy's `.npy` files.
 
 mod header;
+mod large;
 mod strings;
 #[cfg(test)]
 mod tests;
@@ -10,7 +11,7 @@ pub use strings::{read_strings, write_string};
 
 use super::error::{Flaw, Problem};
 use super::source::Source;
-use crate::backend::Context;
+use crate::backend::{Context, scale};
 use crate::value::{DType, Element, Matrix, Scalar, with_element};
 use std::io::{BufReader, Read, Write};
 
@@ -28,7 +29,12 @@ pub fn load(
     let mut reader = BufReader::new(source.reader()?);
     let header = Header::read(&mut reader)?;
     header.check_length(source.len())?;
-    read_matrix(&mut reader, &header, header.matrix_shape(flatten)?, dtype, context)
+    let shape = header.matrix_shape(flatten)?;
+    let portion = context.scale.portion(dtype, shape, &context.memory);
+    match portion.filter(|_| !header.fortran_order || header.shape.len() <= 2) {
+        Some(portion) => large::load(source, &header, (dtype, shape), &portion, context),
+        None => read_matrix(&mut reader, &header, shape, dtype, context),
+    }
 }
 
 /// Reads the entries that follow `header`, in the shape that it gave.
@@ -168,7 +174,7 @@ pub fn write_array(
     context: &Context,
 ) -> Result<(), Problem> {
     out.write_all(&header::encode(Stored::native(entries.dtype()), shape))?;
-    write_entries(out, entries, context)
+    scale::each_piece(entries, context, |piece| write_entries(out, piece, context))
 }
 
 /// Row by row, in this machine's byte order.

@@ -4,11 +4,14 @@ use super::display::is_formatted;
 use super::number::{FromText, Kind, Notation, is_missing, plain};
 use super::records::{Cell, Cells, Record};
 use super::table::{Rows, Table};
+use crate::backend::scale::put;
 use crate::formats::convert;
 use crate::formats::error::{Flaw, Problem};
 use crate::value::{DType, Matrix, Scalar, with_element};
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::mem::replace;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
 
 pub type Codes = HashMap<Arc<str>, i64>;
 
@@ -24,6 +27,12 @@ pub struct Plan<'a> {
 pub fn fill(table: &Table, plan: &Plan, dtype: DType) -> Result<Matrix, Problem> {
     let parser = Parser::new(table, plan);
     let cols = plan.fields.len();
+    if let Some(portion) =
+        table.context.scale.portion(dtype, [table.rows, cols], &table.context.memory)
+    {
+        let own = with_element!(dtype, T => parser.rows::<T>(portion.rows.clone()))?;
+        return Ok(portion.assemble(own, table.context)?);
+    }
     with_element!(dtype, T => table.context.memory.build(table.rows, cols, |mut rest: &mut [T]| {
         let parts = table.blocks.iter().filter_map(|block| rest.split_off_mut(..block.rows * cols));
         let work = |_: &mut (), part: &mut [T], rows: Rows| {
@@ -72,6 +81,33 @@ impl<'a> Parser<'a> {
             }
         }
         Self { table, plan, steps, copies, missing_values }
+    }
+
+    /// Only these rows, into memory or a temporary file.
+    fn rows<T: FromText>(&self, wanted: Range<usize>) -> Result<Matrix, Problem> {
+        let (Table { blocks, context, .. }, cols) = (self.table, self.plan.fields.len());
+        let room = context.scale.room_for(T::DTYPE, [wanted.len(), cols], &context.memory)?;
+        let result = Mutex::new(Ok(room));
+        let starts = blocks.iter().scan(0, |next, block| Some(replace(next, *next + block.rows)));
+        let work = |_: &mut (), start: usize, rows: Rows| {
+            let mut entries = Vec::new();
+            for (_, row) in (start..wanted.end).zip(rows).filter(|(at, _)| *at >= wanted.start) {
+                let filled = entries.len();
+                entries.resize(filled + cols, T::default());
+                self.row(row?, &mut entries[filled..])?;
+            }
+            let piece = Matrix::from_vec(entries.len() / cols.max(1), cols, entries);
+            let mut result = result.lock().unwrap_or_else(PoisonError::into_inner);
+            if let Ok(matrix) = &mut *result
+                && let Err(fault) =
+                    put(matrix, start.saturating_sub(wanted.start), &piece, &context.memory)
+            {
+                *result = Err(fault);
+            }
+            Ok(())
+        };
+        self.table.visit(starts.take_while(|&start| start < wanted.end).collect(), &work)?;
+        Ok(result.into_inner().unwrap_or_else(PoisonError::into_inner)?)
     }
 
     fn row<T: FromText>(&self, row: Record, entries: &mut [T]) -> Result<(), Flaw> {

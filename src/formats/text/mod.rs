@@ -75,9 +75,12 @@ fn read(
     let mut census = Census::take(&table, 1)?;
     if table.blocks.len() > 1 {
         if let Some(notation) = foreseen(&table, &census, &uncoded) {
-            match fill(&table, &Plan { fields, codes: &codes, notation }, dtype) {
-                Err(Problem::Content(_)) => {}
-                outcome => return outcome,
+            let filled = match fill(&table, &Plan { fields, codes: &codes, notation }, dtype) {
+                Err(Problem::Content(_)) => None,
+                outcome => Some(outcome?),
+            };
+            if let (false, Some(filled)) = (context.scale.any(filled.is_none())?, filled) {
+                return Ok(filled);
             }
         }
         census = Census::take(&table, table.blocks.len())?;

@@ -1,7 +1,7 @@
 //! Writing a matrix as text that reads back exactly.
 
 use super::number::Kind;
-use crate::backend::Context;
+use crate::backend::{Context, scale};
 use crate::diagnostic::counted;
 use crate::formats::error::Problem;
 use crate::value::{Matrix, Scalar, Threads};
@@ -33,7 +33,9 @@ pub fn save(
         }
         writeln!(out, "{}", header(names, separator))?;
     }
-    write_pieces(out, matrix.numel(), &|part| piece(matrix, part, separator), threads, context)
+    scale::each_piece(matrix, context, |rows| {
+        write_pieces(out, rows.numel(), &|part| piece(rows, part, separator), threads, context)
+    })
 }
 
 /// Writes the text of `len` entries, which `piece` makes a few at a time and in parallel.

@@ -59,6 +59,7 @@ impl Op {
             Op::Backward(_) => "backward",
             Op::StopGrad => "stop_grad",
             Op::Kernel(_) => "kernel",
+            Op::Sweep(_) => "sweep",
         };
         name.into()
     }

@@ -84,6 +84,7 @@ impl<'a> Operands<'a> {
             }
             Op::Routine(routine) => self.routine(*routine),
             Op::Kernel(kernel) => self.kernel(kernel),
+            Op::Sweep(sweep) => super::operands::count(&self.all_args(), "operand", sweep.inputs),
 
             Op::List => all_are(&self.all_args(), self.result()?.list()?),
             Op::Len => self.args::<1>()?[0].list().and(self.result()?.is(&Type::Int)),

@@ -2,6 +2,7 @@
 
 mod formula;
 mod names;
+mod ranks;
 
 use super::hoist::{FIRST_TIME, HAS_A_TURN};
 use crate::diagnostic::{Sources, counted};
@@ -17,9 +18,11 @@ const MAX_INDENT: usize = 16;
 pub type Place<'a> = &'a dyn Fn(&Op, Option<usize>) -> String;
 
 /// Lists the work on matrices by source line, nested by function, loop and branch.
-pub fn explain(program: &Program, sources: &Sources, runs: Place) -> String {
+/// For a distributed run, `split` is the fewest entries of a matrix that is split.
+pub fn explain(program: &Program, sources: &Sources, split: Option<usize>, runs: Place) -> String {
+    let split = split.map(|entries| ranks::Split::find(program, entries));
     let names = Names::new(program, sources);
-    let mut plan = Plan { program, sources, runs, names, text: String::new() };
+    let mut plan = Plan { program, sources, runs, names, split, text: String::new() };
     for (index, function) in program.functions.iter().enumerate() {
         plan.function(function, index == Program::MAIN.0);
     }
@@ -31,6 +34,7 @@ struct Plan<'a> {
     sources: &'a Sources,
     runs: Place<'a>,
     names: Names<'a>,
+    split: Option<ranks::Split>,
     text: String,
 }
 
@@ -63,9 +67,38 @@ impl Plan<'_> {
     }
 
     fn block(&mut self, block: &Block, liveness: &BlockLiveness, depth: usize) {
-        for (instruction, liveness) in block.instructions.iter().zip(&liveness.instructions) {
+        // The positions of the latest sweep's members, and the results that it does not store.
+        let (mut members, mut transient) = (0..0, Vec::new());
+        let instructions = block.instructions.iter().zip(&liveness.instructions);
+        for (at, (instruction, liveness)) in instructions.enumerate() {
             self.names.define(instruction);
+            let depth = depth + usize::from(members.contains(&at));
+            if let Op::Sweep(sweep) = &instruction.op {
+                members = at + 1..at + 1 + sweep.stages.len();
+                let slots = sweep.stages.iter().filter(|stage| !stage.is_view());
+                let results = block.instructions[members.clone()].iter().flat_map(|at| &at.results);
+                let results: Vec<Id> = results.copied().collect();
+                transient = (slots.flat_map(|stage| stage.results.clone()))
+                    .filter(|&slot| sweep.parts[slot].is_tall() && !sweep.kept[slot])
+                    .map(|slot| results[slot - sweep.inputs])
+                    .collect();
+                let place = self.place(instruction);
+                self.line(depth, &format!("{place}: a block of rows at a time, if there are many"));
+            }
             self.instruction(instruction, liveness, depth);
+            if let Some(note) = self
+                .split
+                .as_ref()
+                .and_then(|split| split.note(instruction, self.program, &mut self.names))
+            {
+                let is_listed = matches!(instruction.op, Op::Kernel(_) | Op::Routine(_) | Op::Set);
+                let place = if is_listed { String::new() } else { self.place(instruction) + ": " };
+                self.line(depth + usize::from(is_listed), &(place + &note));
+            }
+            if at + 1 == members.end && !transient.is_empty() {
+                let names = self.list(&transient);
+                self.line(depth, &format!("holds only a block of {names}"));
+            }
         }
     }
 
@@ -132,10 +165,7 @@ impl Plan<'_> {
         depth: usize,
     ) {
         let Instruction { args, results, .. } = instruction;
-        let target = kernel.outputs.iter().find_map(|output| match output {
-            Output::Update { target, .. } => Some(*target),
-            _ => None,
-        });
+        let target = kernel.target().map(|(_, target)| target);
         let inputs = 0..target.unwrap_or(args.len());
         let inputs: Vec<_> = inputs.filter(|&at| self.program.ty(args[at]).is_matrix()).collect();
         let read: Vec<_> = inputs.iter().map(|&at| args[at]).collect();

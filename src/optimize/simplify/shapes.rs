@@ -38,6 +38,7 @@ impl Simplifier<'_> {
                 args.iter().find_map(|&arg| self.shape(arg))?
             }
             Op::Update(_) | Op::Set | Op::Routine(PutBlock | AddBlock | PutAt | AddAt) => first?,
+            Op::Routine(Routine::WholeNumbers) => first?,
             Op::Fill | Op::Reshape { .. } | Op::Broadcast { .. } => [args[1], args[2]],
             Op::Transpose => [first?[1], first?[0]],
             Op::Routine(routine) if routine.is_product() => [first?[0], self.shape(args[1])?[1]],

@@ -11,7 +11,7 @@ fn kernel_set(device: &str, folder: &Folder) -> Outcome {
 
 fn random_scripts(device: &str, count: u64, folder: fn() -> Folder) {
     let args = &["run", "test.mx", "--device", device, "--offload", "0"];
-    run_alike(count, true, folder, &[Mode { args, rounds: true }]);
+    run_alike(count, true, folder, &[Mode { launcher: &[], args, rounds: true }]);
 }
 
 fn oclgrind() -> Folder {

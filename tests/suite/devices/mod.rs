@@ -21,7 +21,7 @@ use std::process::Command;
 use std::sync::Once;
 
 /// Where the stand-in's libraries are, once they are built.
-fn libraries() -> String {
+pub fn libraries() -> String {
     static BUILT: Once = Once::new();
     BUILT.call_once(|| {
         let status = Command::new(repository("tests/devices/standin/build")).status();

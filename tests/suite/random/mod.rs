@@ -13,9 +13,9 @@ use crate::support::Folder;
 pub use verify::Mode;
 
 const MODES: &[Mode] = &[
-    Mode { args: &["run", "test.mx", "--threads", "1"], rounds: false },
-    Mode { args: &["run", "test.mx", "--threads", "2", "--no-opt"], rounds: true },
-    Mode { args: &["run", "test.mxir", "--threads", "2"], rounds: false },
+    Mode { launcher: &[], args: &["run", "test.mx", "--threads", "1"], rounds: false },
+    Mode { launcher: &[], args: &["run", "test.mx", "--threads", "2", "--no-opt"], rounds: true },
+    Mode { launcher: &[], args: &["run", "test.mxir", "--threads", "2"], rounds: false },
 ];
 
 fn setting(name: &str, default: u64) -> u64 {

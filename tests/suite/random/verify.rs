@@ -2,7 +2,7 @@
 
 use super::generator::{MARK, Script, Shown};
 use super::types::Type;
-use crate::support::Folder;
+use crate::support::{Folder, Outcome};
 
 /// What is wrong.
 type Fault = String;
@@ -12,6 +12,8 @@ const REFERENCE: &[&str] = &["run", "test.mx", "--threads", "2"];
 
 /// Another run.
 pub struct Mode<'a> {
+    /// What comes before `mx` on the command line.
+    pub launcher: &'a [&'a str],
     pub args: &'a [&'a str],
     /// Whether it may round what is shown with a tolerance in another way.
     pub rounds: bool,
@@ -28,8 +30,8 @@ pub fn verify(script: &Script, folder: Folder, modes: &[Mode]) -> Result<(), Fau
     for pair in expected.windows(2).filter(|pair| pair[1].shown.repeats) {
         pair[1].equals(&pair[0], None).map_err(|fault| format!("two routes differ: {fault}"))?;
     }
-    for &Mode { args, rounds } in modes {
-        let printed = output(&folder, args)?;
+    for &Mode { launcher, args, rounds } in modes {
+        let printed = printed(folder.launch(launcher, args), args)?;
         if printed != reference {
             compare(&parts(script, &printed)?, &expected, rounds)
                 .map_err(|fault| format!("`mx {}` differs: {fault}", args.join(" ")))?;
@@ -39,7 +41,10 @@ pub fn verify(script: &Script, folder: Folder, modes: &[Mode]) -> Result<(), Fau
 }
 
 fn output(folder: &Folder, args: &[&str]) -> Result<String, Fault> {
-    let outcome = folder.mx(args);
+    printed(folder.mx(args), args)
+}
+
+fn printed(outcome: Outcome, args: &[&str]) -> Result<String, Fault> {
     match outcome.status {
         Some(0) => Ok(outcome.stdout),
         status => Err(format!("`mx {}` ends with {status:?}\n{}", args.join(" "), outcome.stderr)),

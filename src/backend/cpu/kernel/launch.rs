@@ -1,7 +1,7 @@
 //! Finds memory for a kernel's results: an operand's own where that cannot be seen, else new.
 
 use super::materialize;
-use super::pass::{self, Pass, Sink};
+use super::pass::{self, Partials, Pass, Sink};
 use super::program::{Load, Program, Store};
 use super::raw::{Destination, Grid, Source};
 use super::results::{empty_results, over_nothing, scalar_result, vector_for, whole_result};
@@ -36,13 +36,50 @@ impl<'a> Launch<'a> {
         if shape.contains(&0) {
             return over_nothing(program, args, shape, context);
         }
+        let mut launch = Self::new(program, shape, args, threads, context);
+        let (mut results, partials) = launch.bind_and_run(region, true)?;
+        for (total, state) in program.totals.iter().zip(&partials) {
+            if total.axis == Axis::Whole {
+                let result = scalar_result(total, Some(state), shape[0] * shape[1]);
+                results[total.output] = whole_result(total, result, context)?;
+            }
+        }
+        Ok(results)
+    }
+
+    /// Over a shape that is not empty. Gives the states of the whole and by-column aggregates.
+    pub fn run_unfinished(
+        program: &'a Program,
+        args: &'a mut [Value],
+        threads: &'a Threads,
+        context: &'a Context,
+    ) -> Result<(Values, Partials), Fault> {
+        match program.signature.check(args)? {
+            ([0, _] | [_, 0], _) => Err(BAD_INPUT),
+            (shape, region) => {
+                Self::new(program, shape, args, threads, context).bind_and_run(region, false)
+            }
+        }
+    }
+
+    fn new(
+        program: &'a Program,
+        shape: [usize; 2],
+        args: &'a mut [Value],
+        threads: &'a Threads,
+        context: &'a Context,
+    ) -> Self {
         let (sources, destinations, sinks) = (SmallVec::new(), SmallVec::new(), SmallVec::new());
         let interrupt = &context.interrupt;
         let pass = Pass { program, interrupt, shape, sources, destinations, sinks };
-        Launch { args, threads, context, pass }.bind_and_run(region)
+        Launch { args, threads, context, pass }
     }
 
-    fn bind_and_run(&mut self, region: Option<Region>) -> Result<Values, Fault> {
+    fn bind_and_run(
+        &mut self,
+        region: Option<Region>,
+        finishes_columns: bool,
+    ) -> Result<(Values, Partials), Fault> {
         let Pass { program, shape, interrupt, .. } = self.pass;
         for load in &program.loads {
             self.pass.sources.push(
@@ -76,7 +113,8 @@ impl<'a> Launch<'a> {
             results[store.output] = matrix.into();
         }
         for total in &program.totals {
-            let mut matrix = vector_for(total, shape, self.context)?;
+            let finishes = finishes_columns || total.axis == Axis::EachRow;
+            let mut matrix = if finishes { vector_for(total, shape, self.context)? } else { None };
             self.pass
                 .sinks
                 .push(Sink { axis: total.axis, vector: matrix.as_mut().map(Grid::writing) });
@@ -91,13 +129,7 @@ impl<'a> Launch<'a> {
             // SAFETY: `entries` is new and has the region's shape, and the target is claimed.
             unsafe { pass::copy(Grid::reading(entries), *region, shape, self.threads, interrupt)? };
         }
-        for (total, state) in program.totals.iter().zip(&partials) {
-            if total.axis == Axis::Whole {
-                let result = scalar_result(total, Some(state), shape[0] * shape[1]);
-                results[total.output] = whole_result(total, result, self.context)?;
-            }
-        }
-        Ok(results)
+        Ok((results, partials))
     }
 
     /// The updated matrix, and where the pass writes.

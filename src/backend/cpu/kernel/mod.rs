@@ -13,6 +13,7 @@ mod reducer;
 mod results;
 #[cfg(test)]
 mod tests;
+pub mod unfinished;
 
 use crate::backend::{Context, Fault, Slots, Values};
 use crate::ir::Kernel;

@@ -36,7 +36,7 @@ pub struct Sink {
 }
 
 /// For each aggregate, the states whose results are not written yet.
-type Partials = SmallVec<[States; 1]>;
+pub type Partials = SmallVec<[States; 1]>;
 
 /// A program bound to its operands, over a shape that is not empty.
 pub struct Pass<'a> {

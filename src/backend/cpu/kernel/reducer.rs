@@ -36,6 +36,8 @@ pub trait Reducer: Sync {
     /// Leaves one state for each column.
     fn join_layers(&self, states: &mut States, fan: &Fan);
     fn merge(&self, states: &mut [u64], later: &[u64]);
+    /// Adds to the positions in states that are not empty.
+    fn shift(&self, states: &mut [u64], by: usize);
     /// Turns each state, of `count` entries, into its result.
     fn finish(&self, states: &mut States, count: usize);
     /// The result of one state, or of no entries.
@@ -109,6 +111,12 @@ impl<F: Fold, T: Entry> Reducer for Folding<F, T> {
 
     fn merge(&self, states: &mut [u64], later: &[u64]) {
         Arch::new().dispatch(Merge::<F>(cast_slice_mut(states), cast_slice(later)));
+    }
+
+    fn shift(&self, states: &mut [u64], by: usize) {
+        for state in cast_slice_mut::<_, F::State>(states) {
+            *state = F::relocate(*state, |position| position + by);
+        }
     }
 
     fn finish(&self, states: &mut States, count: usize) {

@@ -1,6 +1,6 @@
 //! Whole-matrix operations on the CPU, a file for each family.
 
-mod gather;
+pub mod gather;
 pub mod job;
 mod join;
 pub mod linalg;

@@ -14,6 +14,7 @@ mod leaves;
 mod scalars;
 mod sizes;
 mod structure;
+mod tall;
 mod updates;
 
 use super::generator::Generator;
@@ -85,4 +86,5 @@ pub const STATEMENTS: &[(usize, Statement)] = &[
     (1, sizes::counted),
     (1, sizes::grown),
     (1, sizes::filtered),
+    (2, tall::sweep),
 ];

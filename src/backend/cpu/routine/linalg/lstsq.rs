@@ -40,7 +40,8 @@ pub fn pinv(job: Job, a: &Matrix, epsilon: f64) -> Result<Matrix, Fault> {
 }
 
 /// The rank is that of the columns scaled to one length, so that their units do not decide it.
-pub fn lstsq(job: Job, a: &Matrix, b: &Matrix, epsilon: f64) -> Result<Matrix, Fault> {
+/// `a` stands for a matrix of `rows` rows, whose rounding it has.
+pub fn lstsq(job: Job, a: &Matrix, b: &Matrix, rows: usize, epsilon: f64) -> Result<Matrix, Fault> {
     if a.numel() == 0 {
         return zeros(job, [a.cols(), b.cols()]);
     }
@@ -49,7 +50,7 @@ pub fn lstsq(job: Job, a: &Matrix, b: &Matrix, epsilon: f64) -> Result<Matrix, F
     let scales: Vec<f64> =
         mat::<f64>(&qr.r).col_iter().map(|col| unit_scale(col.norm_l2())).collect();
     let balanced = scaled(job, &qr.r, |_, col| scales[col])?;
-    let rank = significant(&svd(job, &balanced, false)?[1], a.shape(), epsilon);
+    let rank = significant(&svd(job, &balanced, false)?[1], [rows, a.cols()], epsilon);
     if rank == a.cols() {
         substitute(job, mat(&qr.r), Triangle::Upper, mat_mut(&mut projected))?;
         return Ok(projected);

@@ -8,6 +8,7 @@ mod qr;
 pub mod solve;
 mod spectrum;
 mod symmetric;
+pub mod tall;
 mod triangular;
 
 use super::job::{Done, Job, PIECE};
@@ -82,17 +83,12 @@ fn in_f64(
     warning: &mut Option<Fault>,
 ) -> Result<Values, Fault> {
     use Routine::*;
-    let widened = |matrix: &Matrix| match matrix.dtype() {
-        DType::F32 => job.map(matrix, |entry: f32| f64::from(entry)),
-        _ => Ok(matrix.clone()),
-    };
-    let single = args.matrix(0)?.dtype() == DType::F32;
-    let epsilon = if single { f32::EPSILON.into() } else { f64::EPSILON };
-    let a = &widened(args.matrix(0)?)?;
+    let epsilon = epsilon_of(args.matrix(0)?.dtype());
+    let a = &widened(job, args.matrix(0)?)?;
     let right_side = || {
         let b = args.matrix(1)?;
         require(b.rows() == a.rows(), "the two sides of a system differ in rows")?;
-        widened(b)
+        widened(job, b)
     };
     if !matches!(routine, Lstsq | Pinv | Rank | Cond | Lu | Qr | Svd) {
         require(a.rows() == a.cols(), "a square matrix is needed")?;
@@ -110,7 +106,7 @@ fn in_f64(
             attempted(job, solve::solve(job, a, &b, epsilon, warning), b.shape())?
         }
         SolveTriangular => one(triangular::solve(job, a, &right_side()?, args.flag(2)?)?.into()),
-        Lstsq => one(lstsq::lstsq(job, a, &right_side()?, epsilon)?.into()),
+        Lstsq => one(lstsq::lstsq(job, a, &right_side()?, a.rows(), epsilon)?.into()),
         Pinv => one(lstsq::pinv(job, a, epsilon)?.into()),
         Det => one(lu::Lu::new(job, job.copy(a)?)?.det().into()),
         LogDet => one(lu::Lu::new(job, job.copy(a)?)?.log_det().into()),
@@ -132,6 +128,17 @@ fn in_f64(
         Eigvals => all(&spectrum::eigvals(job, a)?),
         _ => return Err(Fault::Malformed("not a routine of linear algebra")),
     })
+}
+
+fn widened(job: Job, matrix: &Matrix) -> Result<Matrix, Fault> {
+    match matrix.dtype() {
+        DType::F32 => job.map(matrix, |entry: f32| f64::from(entry)),
+        _ => Ok(matrix.clone()),
+    }
+}
+
+fn epsilon_of(dtype: DType) -> f64 {
+    if dtype == DType::F32 { f32::EPSILON.into() } else { f64::EPSILON }
 }
 
 /// False and zeros in place of a fault that the matrix's values caused.
