@@ -17,6 +17,27 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    /// If all it does is add operand `term` to another, or subtract it: that one, and whether it subtracts.
+    pub fn adds(&self, term: usize) -> Option<(usize, bool)> {
+        let ([_, _, last], [Output::Store { node: 2 }]) = (&self.nodes[..], &self.outputs[..])
+        else {
+            return None;
+        };
+        let NodeOp::Binary(op, a, b) = last.op else { return None };
+        match (op, self.nodes[a].op, self.nodes[b].op) {
+            (_, a, b) if a == b => None,
+            (BinaryOp::Add | BinaryOp::Sub, NodeOp::Input(other), b)
+                if b == NodeOp::Input(term) =>
+            {
+                Some((other, op == BinaryOp::Sub))
+            }
+            (BinaryOp::Add, a, NodeOp::Input(other)) if a == NodeOp::Input(term) => {
+                Some((other, false))
+            }
+            _ => None,
+        }
+    }
+
     /// The output that is an update, and the operand that it changes.
     pub fn target(&self) -> Option<(usize, usize)> {
         self.outputs.iter().enumerate().find_map(|(at, output)| match *output {

@@ -19,16 +19,20 @@ const MAX_OPEN: usize = 8;
 const FEWEST_ROWS: i64 = 32;
 
 pub fn run(program: &mut Program) {
-    let (mut transposes, mut iotas) = (HashMap::new(), HashSet::new());
+    let (mut transposes, mut iotas, mut terms) = (HashMap::new(), HashSet::new(), HashSet::new());
     for function in &program.functions {
         function.body.walk(&mut |instruction| match instruction.op {
             Op::Transpose => _ = transposes.insert(instruction.results[0], instruction.args[0]),
             Op::Routine(Routine::Iota) => _ = iotas.insert(instruction.results[0]),
+            Op::Kernel(ref kernel) => {
+                let args = instruction.args.iter().enumerate();
+                terms.extend(args.filter(|(at, _)| kernel.adds(*at).is_some()).map(|(_, &id)| id));
+            }
             _ => {}
         });
     }
     let (uses, effects) = (program.use_counts(), Effects::new(program));
-    let facts = Facts { uses, effects, transposes, iotas };
+    let facts = Facts { uses, effects, transposes, iotas, terms };
     program.rewrite_bodies(|program, body| {
         body.each_block_mut(|block| Planner::rearrange(block, program, &facts));
     });
@@ -40,6 +44,8 @@ struct Facts {
     /// What each transpose was made from.
     transposes: HashMap<Id, Id>,
     iotas: HashSet<Id>,
+    /// What a kernel does nothing with but add to another matrix.
+    terms: HashSet<Id>,
 }
 
 #[derive(Default)]
@@ -139,20 +145,26 @@ impl<'a> Planner<'a> {
     fn parts(&self, instruction: &Instruction) -> Option<Parts> {
         let Instruction { op, args, results, .. } = instruction;
         let pending = |at: usize| Some(self.pending.get(args.get(at)?)?.1);
-        let turned = match (op, pending(0), pending(1)) {
-            // These would repeat their preparation in every block, or append in place.
-            (Op::Routine(Routine::IsIn | Routine::SearchSorted), ..)
-            | (Op::Routine(Routine::Lstsq | Routine::JoinCols), ..) => return None,
-            (_, Some(first @ (Part::Rows | Part::Columns)), _) => first == Part::Columns,
-            _ => self.facts.transposes.contains_key(args.first()?),
-        };
-        let matrices: Vec<_> = args.iter().map(|&id| self.program.ty(id).is_matrix()).collect();
-        let parts = Part::of_operands(op, &matrices, turned)?;
         let size = |id: Id, axis: usize| match self.program.ty(id) {
             Type::Matrix(_, sizes) => Some(&sizes[axis]),
             _ => None,
         };
         let is_few = |id, axis| size(id, axis)?.constant().filter(|&rows| rows < FEWEST_ROWS);
+        let turned = match (op, pending(0), pending(1)) {
+            // These would repeat their preparation in every block, or append in place.
+            (Op::Routine(Routine::IsIn | Routine::SearchSorted), ..)
+            | (Op::Routine(Routine::Lstsq | Routine::JoinCols), ..) => return None,
+            (_, Some(first @ (Part::Rows | Part::Columns)), _) => first == Part::Columns,
+            // A product that is only added to a matrix goes with the rows of that.
+            (Op::Routine(Routine::MatMul), _, None)
+                if self.facts.terms.contains(&results[0]) && is_few(results[0], 0).is_none() =>
+            {
+                false
+            }
+            _ => self.facts.transposes.contains_key(args.first()?),
+        };
+        let matrices: Vec<_> = args.iter().map(|&id| self.program.ty(id).is_matrix()).collect();
+        let parts = Part::of_operands(op, &matrices, turned)?;
         let holds = args.iter().zip(&parts).all(|(&id, part)| match *part {
             Part::Exactly(value) => self.facts.effects.constant(id) == Some(value),
             Part::Positions => self.facts.iotas.contains(&id),

@@ -3,12 +3,14 @@
 //! `extent` measures it against its operands. Each rank then takes its own rows, `walk` cuts them
 //! into blocks, `block` runs the stages on one, and `totals` joins what the blocks have summed.
 
+mod added;
 mod block;
 mod extent;
 mod sink;
 mod totals;
 mod walk;
 
+use super::cpu::routine::job::Job;
 use super::scale::{self, Split};
 use super::{Context, Dispatcher, Fault, Values, gpu};
 use crate::ir::{Part, Sweep};
@@ -55,8 +57,10 @@ pub fn run(
         && (scale::leader(&tall).is_some_and(scale::is_better_turned)
             || split.is_none() && launch.shared_operands(args).any(Matrix::is_far));
     drop(tall);
-    if is_awkward || !(is_needed || extent.pays && backend.device().is_none()) {
+    if is_awkward || !is_needed && backend.device().is_some() {
         return Ok(None);
+    } else if !is_needed && !extent.pays {
+        return Ok(added::run(Job { threads: backend.threads(), context }, sweep, args)?);
     }
     launch.run(backend, split, args, context).map(Some)
 }

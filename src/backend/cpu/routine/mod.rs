@@ -6,7 +6,7 @@ mod join;
 pub mod linalg;
 mod make;
 mod order;
-mod product;
+pub mod product;
 mod random;
 mod scan;
 mod select;

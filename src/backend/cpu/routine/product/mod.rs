@@ -71,7 +71,6 @@ pub fn matmul(job: Job, a: &Matrix, b: &Matrix) -> Result<Matrix, Fault> {
 }
 
 /// Adds `a @ b` to `target`, or subtracts it. All are floats of one type, and `target` is writable.
-#[allow(dead_code)]
 pub fn add_product(job: Job, target: &mut Matrix, a: &Matrix, b: &Matrix, subtract: bool) -> Done {
     let fits = product_shape(a, b)? == target.shape() && target.dtype() == a.dtype();
     require(
