@@ -92,7 +92,7 @@ impl Slots for Registers<'_> {
         let Place { register, kind: Kind::Matrix(_), .. } = *self.args.get(operand)? else {
             return None;
         };
-        self.window.values[register as usize].as_matrix()
+        self.window.values[register as usize].as_matrix().filter(|matrix| !matrix.is_far())
     }
 
     #[inline(always)]

@@ -4,8 +4,8 @@ mod kernel;
 pub(super) mod routine;
 
 pub use kernel::run_small;
-pub use routine::run_on_pair;
 pub(super) use kernel::unfinished;
+pub use routine::run_on_pair;
 
 use super::{Context, Fault, Values};
 use crate::ir::{Kernel, Routine};

@@ -36,6 +36,8 @@ pub trait Reducer: Sync {
     /// Leaves one state for each column.
     fn join_layers(&self, states: &mut States, fan: &Fan);
     fn merge(&self, states: &mut [u64], later: &[u64]);
+    /// A state for each entry, that has taken it alone.
+    fn states_of(&self, entries: &[Scalar]) -> States;
     /// Adds to the positions in states that are not empty.
     fn shift(&self, states: &mut [u64], by: usize);
     /// Turns each state, of `count` entries, into its result.
@@ -111,6 +113,11 @@ impl<F: Fold, T: Entry> Reducer for Folding<F, T> {
 
     fn merge(&self, states: &mut [u64], later: &[u64]) {
         Arch::new().dispatch(Merge::<F>(cast_slice_mut(states), cast_slice(later)));
+    }
+
+    fn states_of(&self, entries: &[Scalar]) -> States {
+        let state = |&entry| F::push(F::EMPTY, F::Entry::from_scalar(entry), 0);
+        cast_slice(&Vec::from_iter(entries.iter().map(state))).into()
     }
 
     fn shift(&self, states: &mut [u64], by: usize) {

@@ -4,13 +4,12 @@
 use super::launch::Launch;
 use super::program::{Program, Total};
 use super::raw::Grid;
-use super::rect::Rect;
-use super::reducer::{Fan, States};
+use super::reducer::States;
 use super::results::{scalar_result, vector_for, whole_result};
 use crate::backend::{Context, Fault, Values, gpu};
 use crate::ir::{Kernel, Output};
 use crate::ops::{AggregateOp, Axis};
-use crate::value::{Element, Matrix, Threads, Value};
+use crate::value::{Element, Matrix, Scalar, Threads, Value};
 
 /// For each such aggregate, a number of words and then that many.
 pub type Unfinished = Vec<u64>;
@@ -67,24 +66,18 @@ pub fn resume(
 ) -> Result<Unfinished, Fault> {
     let mut unfinished = Unfinished::new();
     for total in over_rows(program(kernel)?) {
-        let scalars = match std::mem::take(&mut results[total.output]) {
+        let mut scalars = match std::mem::take(&mut results[total.output]) {
             Value::Scalar(scalar) => vec![scalar],
             Value::Matrix(matrix) => gpu::host_view(&matrix, &context.memory)?.scalars().collect(),
             _ => return Err(Fault::Malformed("an aggregate gave no numbers")),
         };
-        let weight = match kernel.outputs[total.output] {
-            Output::Aggregate { op: AggregateOp::Mean, .. } => rows * cols / scalars.len(),
-            _ => 1,
-        };
-        let word = |&scalar| match total.dtype.is_float() {
-            true => (f64::from_scalar(scalar) * weight as f64).to_bits(),
-            false => i64::from_scalar(scalar) as u64,
-        };
-        let block = Rect::whole([1, scalars.len()]);
-        let fan = Fan { axis: Axis::EachColumn, block, cols: scalars.len(), layers: 1 };
-        let mut states = total.reducer.start(&fan);
-        total.reducer.absorb(&mut states, &fan, block, &Vec::from_iter(scalars.iter().map(word)));
-        append(&mut unfinished, &states);
+        if let Output::Aggregate { op: AggregateOp::Mean, .. } = kernel.outputs[total.output] {
+            let count = (rows * cols / scalars.len()) as f64;
+            scalars
+                .iter_mut()
+                .for_each(|mean| *mean = Scalar::Float(f64::from_scalar(*mean) * count));
+        }
+        append(&mut unfinished, &total.reducer.states_of(&scalars));
     }
     Ok(unfinished)
 }
