@@ -7,6 +7,7 @@
 use super::kernel;
 use super::role::{Role, is_view, touches_matrix};
 use crate::ir::{Block, Effect, Id, Instruction, Op, Program};
+use crate::ops::UpdateOp;
 use smallvec::{SmallVec, smallvec};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet};
@@ -108,6 +109,7 @@ struct Planner<'a> {
     groups: BTreeMap<Key, Group>,
     pending: HashMap<Id, Pending>,
     routine_results: HashSet<Id>,
+    products: HashSet<Id>,
     /// For each view made in this block, the matrix whose buffer it may share.
     bases: HashMap<Id, Id>,
     steps: Vec<Step>,
@@ -122,6 +124,7 @@ impl<'a> Planner<'a> {
             groups: BTreeMap::new(),
             pending: HashMap::new(),
             routine_results: HashSet::new(),
+            products: HashSet::new(),
             bases: HashMap::new(),
             steps: Vec::new(),
         };
@@ -158,7 +161,8 @@ impl<'a> Planner<'a> {
             return self.join(index, role, &open);
         }
         close_first(open.first().copied())?;
-        if let Op::Routine(_) = instruction.op {
+        if let Op::Routine(routine) = instruction.op {
+            self.products.extend(instruction.results.iter().filter(|_| routine.is_product()));
             close_first(self.find(|group| self.holds_memory(group)))?;
             self.routine_results.extend(&instruction.results);
         }
@@ -227,7 +231,11 @@ impl<'a> Planner<'a> {
             close_first(self.find(|_| true))?;
         }
         open.iter().filter_map(|key| self.groups.remove(key)).for_each(|group| own.absorb(group));
-        if role == Role::WholeUpdate {
+        // On its own, `C += A @ B` can be one product.
+        let adds_product = open.is_empty()
+            && matches!(self.instructions[index].op, Op::Update(UpdateOp::Add | UpdateOp::Sub))
+            && self.products.contains(&self.instructions[index].args[1]);
+        if role == Role::WholeUpdate && !adds_product {
             self.absorb_siblings(&mut own, true);
         }
         if writes {
@@ -239,7 +247,7 @@ impl<'a> Planner<'a> {
                 self.close(key, true);
             }
         }
-        if role == Role::RegionUpdate {
+        if role == Role::RegionUpdate || adds_product {
             self.emit(own);
         } else {
             self.keep_open(own);

@@ -7,7 +7,7 @@ use crate::ops::Axis;
 use crate::value::{DType, Scalar, Value};
 
 /// What a block reads and makes should stay in the L2 cache.
-const BLOCK_BYTES: usize = 1 << 18;
+const BLOCK_BYTES: usize = 1 << 19;
 /// With more entries than this in what all blocks share, products are bound by arithmetic, and
 /// are faster whole.
 const MOST_SHARED: usize = 1 << 20;
@@ -145,7 +145,8 @@ impl Extent {
         // A block repeats the work on what is shared, so it needs rows in proportion to its side.
         let is_fit = matches!(sweep.stages[0].op, Op::Routine(Routine::Lstsq));
         let least = if is_fit { 8 * self.types[0].1[1] } else { self.shared.isqrt() / 4 };
-        let rows = (BLOCK_BYTES / self.row_bytes).max(least).max(1);
+        let room = BLOCK_BYTES.saturating_sub(self.shared.saturating_mul(size_of::<f64>()));
+        let rows = (room / self.row_bytes).max(least).max(1);
         self.block_rows = if rows >= 16 { rows / 16 * 16 } else { rows };
         // A stored result is written twice: in the block, and then in its place.
         let stored = sweep.stored().map(|slot| widths[slot]).fold(0, usize::saturating_add);

@@ -1,18 +1,21 @@
 //! What a distributed run splits and sends, as far as can be told before sizes are known.
 
 use super::names::Names;
-use crate::ir::{Id, Instruction, Op, Part, Program, Routine, Type};
-use std::collections::HashMap;
+use crate::ir::{Effects, Id, Instruction, Op, Part, Program, Routine, Type};
+use std::collections::{HashMap, HashSet};
 
 /// The matrices that are split if they are large, and the part of each that a rank has.
 pub struct Split {
     parts: HashMap<Id, Part>,
     entries: usize,
+    effects: Effects,
+    iotas: HashSet<Id>,
 }
 
 impl Split {
     pub fn find(program: &Program, entries: usize) -> Self {
-        let mut split = Self { parts: HashMap::new(), entries };
+        let (parts, iotas) = Default::default();
+        let mut split = Self { parts, entries, effects: Effects::new(program), iotas };
         // Loops and calls carry matrices back to earlier instructions.
         loop {
             let known = split.parts.len();
@@ -28,6 +31,9 @@ impl Split {
     fn follow(&mut self, instruction: &Instruction, program: &Program) {
         let Instruction { op, args, results, blocks, .. } = instruction;
         let first = args.first().and_then(|id| self.parts.get(id)).copied();
+        if let Op::Routine(Routine::Iota) = op {
+            self.iotas.insert(results[0]);
+        }
         match op {
             Op::If => blocks.iter().for_each(|block| self.pass(&block.results, results)),
             Op::Loop => {
@@ -85,7 +91,13 @@ impl Split {
             return Some(vec![lead; args.len()]);
         }
         let turned = has(0) == Some(Part::Columns) || has(0).is_none();
-        Some(Part::of_operands(op, &matrices, turned)?.into_vec())
+        let parts = Part::of_operands(op, &matrices, turned)?;
+        let holds = args.iter().zip(&parts).all(|(id, part)| match *part {
+            Part::Exactly(value) => self.effects.constant(*id) == Some(value),
+            Part::Positions => self.iotas.contains(id),
+            _ => true,
+        });
+        holds.then(|| parts.into_vec())
     }
 
     fn result_parts(&self, instruction: &Instruction, program: &Program) -> Vec<Part> {

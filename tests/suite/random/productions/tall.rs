@@ -24,7 +24,7 @@ pub fn sweep(g: &mut Generator) -> Option<()> {
     (g.may_show() && g.scope.blocks == 0 && g.one_in(if g.portable { 4 } else { 1 }))
         .then_some(())?;
     let (element, cols) = (g.pick(&[Element::F32, Element::F64, Element::I64]), g.int(2..24));
-    let rows = g.pick(&[70_000, 130_000]) / cols + g.int(0..40);
+    let rows = g.pick(&[90_000, 200_000]) / cols + g.int(0..40);
     let [x, w, r] = ["x", "w", "r"].map(|prefix| g.name(prefix));
     let written = |text: &str| text.replace('X', &x).replace('W', &w).replace('R', &r);
     let draw = |rows| format!("{element}(randint({rows}, {cols}, 0, 5))");

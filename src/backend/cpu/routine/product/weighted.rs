@@ -78,7 +78,7 @@ pub unsafe fn short_rows<T: Lanes, S: Simd>(simd: S, whole: Block<T>) {
     struct Sums([u8; SHORT_ROW]);
 
     assert!(whole.cols * size_of::<T>() <= SHORT_ROW);
-    let (lanes, lead) = (lanes::<T, S>(), whole.b.lead());
+    let lanes = lanes::<T, S>();
     let last = (whole.cols - 1) / lanes * lanes;
     let (one, tail) =
         (Run::<T, S, 1>::new(simd, lanes), Run::<T, S, 1>::new(simd, whole.cols - last));
@@ -87,22 +87,53 @@ pub unsafe fn short_rows<T: Lanes, S: Simd>(simd: S, whole: Block<T>) {
         let (sums, mut tail_sum) = (sums.0.as_mut_ptr().cast::<T>(), tail.zeros());
         // SAFETY: the block is valid, and each run lies in a row of `b`, of `out` or of `sums`.
         unsafe {
-            for term in 0..block.inner {
-                let (weight, row) = (*block.a.at(0, term), block.b.at(term, 0));
-                for col in steps(last, lanes).map(|cols| cols.start) {
-                    prefetch::<T, S>(row.add(col).wrapping_offset(lead), 1);
-                    let mut sum = one.load(sums.add(col));
-                    one.add_weighted(&mut sum, weight, one.load(row.add(col)));
-                    one.store(Store::Replace, sums.add(col), sum);
-                }
-                prefetch::<T, S>(row.add(last).wrapping_offset(lead), 1);
-                tail.add_weighted(&mut tail_sum, weight, tail.load(row.add(last)));
+            let grouped = block.inner / CHAINS * CHAINS;
+            for term in (0..grouped).step_by(CHAINS) {
+                add_rows::<T, S, CHAINS>(&block, term, [one, tail], last, sums, &mut tail_sum);
+            }
+            for term in grouped..block.inner {
+                add_rows::<T, S, 1>(&block, term, [one, tail], last, sums, &mut tail_sum);
             }
             for cols in steps(last, lanes) {
                 let sum = one.load(sums.add(cols.start));
                 block.with_cols(cols).store_row(one, 0, sum);
             }
             block.with_cols(last..whole.cols).store_row(tail, 0, tail_sum);
+        }
+    }
+}
+
+/// Adds `N` rows from `term` on, with one load and store of each sum. The columns from `last` on
+/// go to `tail_sum`.
+///
+/// # Safety
+/// As for `weighted_rows`; the rows are in the block, and `sums` has `last` entries.
+#[inline(always)]
+unsafe fn add_rows<T: Lanes, S: Simd, const N: usize>(
+    block: &Block<T>,
+    term: usize,
+    [one, tail]: [Run<T, S, 1>; 2],
+    last: usize,
+    sums: *mut T,
+    tail_sum: &mut [T::Vector<S>; 1],
+) {
+    let rows: [_; N] = std::array::from_fn(|at| block.b.at(term + at, 0));
+    // The rows are read side by side, but asked for in the order of memory.
+    let ahead = |col: usize| rows[N - 1].wrapping_offset(block.b.lead()).wrapping_add(N * col);
+    // SAFETY: the caller's promise.
+    unsafe {
+        let weights: [T; N] = std::array::from_fn(|at| *block.a.at(0, term + at));
+        for col in steps(last, lanes::<T, S>()).map(|cols| cols.start) {
+            prefetch::<T, S>(ahead(col), N);
+            let mut sum = one.load(sums.add(col));
+            for at in 0..N {
+                one.add_weighted(&mut sum, weights[at], one.load(rows[at].add(col)));
+            }
+            one.store(Store::Replace, sums.add(col), sum);
+        }
+        prefetch::<T, S>(ahead(last), N);
+        for at in 0..N {
+            tail.add_weighted(tail_sum, weights[at], tail.load(rows[at].add(last)));
         }
     }
 }
