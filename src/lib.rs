@@ -15,6 +15,8 @@ mod emit;
 mod exec;
 mod files;
 mod formats;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
 mod grad;
 mod ir;
 mod ops;

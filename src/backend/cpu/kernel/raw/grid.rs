@@ -24,9 +24,11 @@ unsafe impl Sync for Grid {}
 impl Grid {
     #[inline(always)]
     pub fn reading(matrix: &Matrix) -> Self {
-        with_element!(matrix.dtype(), T => {
+        let grid = with_element!(matrix.dtype(), T => {
             Self::over(std::ptr::from_ref(matrix.buffer::<T>()).cast_mut(), Layout::of(matrix))
-        })
+        });
+        // What is lent may be a block of something larger.
+        Self { is_large: grid.is_large || matrix.is_lent(), ..grid }
     }
 
     /// The matrix must be its buffer's only holder.
