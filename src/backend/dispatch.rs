@@ -322,9 +322,7 @@ impl Dispatcher {
     fn cut_out(&self, view: &mut Matrix, context: &Context) -> Result<(), Fault> {
         let part = view.stored_part();
         if part.numel() <= view.buffer_len() / 2 {
-            let copy = self.cpu.materialize(&part, context)?;
-            *view =
-                copy.broadcast(view.rows(), view.cols()).expect("each size is the view's, or 1");
+            *view = self.cpu.materialize(&part, context)?.repeated_to(view.shape());
         }
         Ok(())
     }
@@ -355,9 +353,7 @@ impl Dispatcher {
             true => matrix.clone(),
             false => self.cpu.materialize(matrix, context)?,
         };
-        let size = packed.dtype().bytes();
-        device
-            .upload(&block, &packed.bytes()[packed.offset() * size..][..packed.numel() * size])?;
+        device.upload(&block, packed.entry_bytes())?;
         Ok(copy)
     }
 }

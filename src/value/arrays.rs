@@ -58,8 +58,7 @@ impl Matrix {
     fn copied<T: Element>(view: ArrayView2<T>) -> Self {
         let stored = without_repeats(view);
         Self::from_vec(stored.nrows(), stored.ncols(), stored.iter().copied().collect())
-            .broadcast(view.nrows(), view.ncols())
-            .expect("each size is the view's, or 1")
+            .repeated_to([view.nrows(), view.ncols()])
     }
 
     pub fn is_lent(&self) -> bool {

@@ -143,21 +143,4 @@ impl Matrix {
         let address = disk.address(self.offset() + first * self.cols());
         system::write_at(&disk.file, bytes, address).map_err(|cause| disk.error(cause))
     }
-
-    /// `view`, given that this contiguous matrix holds its buffer's entries from position `start`.
-    pub fn standing_for(self, view: &Matrix, start: usize) -> Self {
-        let skipped = view.offset().saturating_sub(start);
-        assert!(
-            view.numel() == 0 || start <= view.offset() && skipped + view.span() <= self.numel()
-        );
-        let offset = self.offset() + skipped;
-        self.with_layout(offset, view.shape(), view.strides())
-    }
-
-    /// The entries of a contiguous matrix on the host.
-    pub fn entry_bytes(&self) -> &[u8] {
-        assert!(self.is_contiguous());
-        let size = self.dtype().bytes();
-        &self.bytes()[self.offset() * size..][..self.numel() * size]
-    }
 }

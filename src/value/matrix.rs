@@ -131,10 +131,19 @@ impl Matrix {
         self.clone().slice(rows, cols)
     }
 
-    /// This buffer from its start, with the shape and strides of a view that spans no more.
-    pub fn laid_out_like(self, view: &Matrix) -> Self {
-        assert!(view.span() <= self.buffer_len());
-        self.with_layout(0, view.shape, view.strides)
+    /// Undoes `stored_part`: each size must be the one asked for, or 1.
+    pub fn repeated_to(self, [rows, cols]: [usize; 2]) -> Self {
+        self.broadcast(rows, cols).expect("each size is the view's, or 1")
+    }
+
+    /// `view`, given that this contiguous matrix holds its buffer's entries from position `start`.
+    pub fn standing_for(self, view: &Matrix, start: usize) -> Self {
+        let skipped = view.offset().saturating_sub(start);
+        assert!(
+            view.numel() == 0 || start <= view.offset() && skipped + view.span() <= self.numel()
+        );
+        let offset = self.offset() + skipped;
+        self.with_layout(offset, view.shape(), view.strides())
     }
 
     /// Whether the entries may be changed in place.

@@ -3,6 +3,7 @@
 #![expect(private_bounds, reason = "`Element` is private so that `mx::Element` shows no items")]
 
 mod arrays;
+mod bytes;
 mod element;
 mod far;
 mod format;

@@ -4,7 +4,7 @@
 //! where one is missing, and all holders share it; writing drops the other copy.
 
 use super::memory::{Buffer, Data};
-use super::{DType, Element, Matrix, Memory, OutOfMemory, with_element};
+use super::{DType, Element, Matrix, Memory, OutOfMemory};
 use std::any::Any;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -108,35 +108,6 @@ impl Matrix {
     pub fn count_peek(&self, cost: usize) -> usize {
         let Data::Remote(remote) = &self.buffer.data else { return 0 };
         remote.peeks.fetch_add(cost, Relaxed) + cost
-    }
-
-    /// The whole buffer as the host has it.
-    pub fn bytes(&self) -> &[u8] {
-        with_element!(self.dtype(), T => bytemuck::cast_slice(self.buffer::<T>()))
-    }
-
-    /// Has `write` overwrite the entries of a new matrix, whose buffer may have spare room.
-    pub fn write_bytes<E>(
-        &mut self,
-        write: impl FnOnce(&mut [u8]) -> Result<(), E>,
-    ) -> Result<(), E> {
-        fn entries<T: Element>(matrix: &mut Matrix) -> &mut [T] {
-            matrix.as_slice_mut().expect("a new matrix is contiguous and has one holder")
-        }
-        match self.dtype() {
-            // A byte that is neither 0 nor 1 must never be seen as a `bool`.
-            DType::Bool => {
-                let mut bytes = vec![0; self.numel()];
-                write(&mut bytes)?;
-                entries(self).iter_mut().zip(bytes).for_each(|(entry, byte)| *entry = byte != 0);
-                Ok(())
-            }
-            DType::U8 => write(entries(self)),
-            DType::I32 => write(bytemuck::cast_slice_mut(entries::<i32>(self))),
-            DType::I64 => write(bytemuck::cast_slice_mut(entries::<i64>(self))),
-            DType::F32 => write(bytemuck::cast_slice_mut(entries::<f32>(self))),
-            DType::F64 => write(bytemuck::cast_slice_mut(entries::<f64>(self))),
-        }
     }
 }
 

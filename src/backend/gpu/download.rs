@@ -31,14 +31,12 @@ pub fn host_view(view: &Matrix, memory: &Memory) -> Result<Matrix, Fault> {
     if has_gaps {
         let packed = materialize(block.device(), &part)?;
         fetch(&packed, memory)?;
-        return Ok(packed
-            .broadcast(view.rows(), view.cols())
-            .expect("each size is the view's, or 1"));
+        return Ok(packed.repeated_to(view.shape()));
     }
     let mut entries = memory.matrix(view.dtype(), 1, view.span())?;
     let offset = view.offset() * view.dtype().bytes();
     entries.write_bytes(|bytes| block.device().download(&block, offset, bytes))?;
-    Ok(entries.laid_out_like(view))
+    Ok(entries.standing_for(view, view.offset()))
 }
 
 /// Replaces each matrix that the host cannot read with its `host_view`.

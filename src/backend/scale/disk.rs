@@ -34,8 +34,7 @@ impl Reader {
                 let entries = Self::default().read(&rows_of(&lines, line..line + 1), memory)?;
                 put(&mut packed, line, &entries, memory)?;
             }
-            let packed = turned_if(turned, packed).broadcast(view.rows(), view.cols());
-            return Ok(packed.expect("each size is the view's, or 1"));
+            return Ok(turned_if(turned, packed).repeated_to(view.shape()));
         }
         let (first, end) = (view.offset(), view.offset() + view.span());
         let covers = |span: &&Span| {

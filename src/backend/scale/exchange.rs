@@ -27,7 +27,7 @@ pub fn rows(
         true => at_home(&wanted[ranks.rank], shares, ranks),
         false => trade(&wanted, shares, ranks, context)?,
     };
-    Ok(part.broadcast(own.len(), view.cols()).expect("each size is the view's, or 1"))
+    Ok(part.repeated_to([own.len(), view.cols()]))
 }
 
 fn at_home(part: &Matrix, shares: &Shares, ranks: &Ranks) -> Matrix {

@@ -18,7 +18,7 @@ pub fn fetch(view: &Matrix, context: &Context) -> Result<Matrix, Fault> {
         Fault::Memory(refusal) => Fault::Whole { shape: part.shape(), refusal },
         other => other,
     })?;
-    Ok(fetched.broadcast(view.rows(), view.cols()).expect("each size is the view's, or 1"))
+    Ok(fetched.repeated_to(view.shape()))
 }
 
 fn fetch_part(part: &Matrix, context: &Context) -> Result<Matrix, Fault> {
