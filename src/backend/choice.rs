@@ -3,7 +3,7 @@
 // Only the full build uses all of this.
 #![cfg_attr(not(all(feature = "cli", feature = "cuda", feature = "opencl")), allow(dead_code))]
 
-use super::gpu::driver::{Driver, Info};
+use super::gpu::driver::{Entry, Info, Settings};
 use super::gpu::{Device, DeviceError, SetupError};
 use crate::diagnostic::{Code, Diagnostic};
 use std::fmt;
@@ -53,13 +53,6 @@ impl fmt::Display for Choice {
     }
 }
 
-/// How a device is used.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Settings {
-    /// Whether `f32` products may round their operands to TF32.
-    pub tf32: bool,
-}
-
 impl Choice {
     pub fn named(name: &str) -> Result<Self, Diagnostic> {
         name.parse()
@@ -98,17 +91,6 @@ impl Choice {
 pub fn survey() -> Vec<(&'static str, Result<Vec<Info>, DeviceError>)> {
     [CUDA, OPENCL].iter().map(|family| (family.name, family.survey())).collect()
 }
-
-/// The ways into one kind of driver.
-pub(super) struct Entry {
-    /// At least one device, in the order of their numbers.
-    pub list: fn() -> Result<Vec<Info>, DeviceError>,
-    /// `Info::note` for one of them, which may be slow to find out.
-    pub note: fn(usize) -> Option<String>,
-    pub open: fn(usize, Settings) -> Opened,
-}
-
-pub(super) type Opened = Result<Box<dyn Driver>, DeviceError>;
 
 struct Family {
     name: &'static str,

@@ -1,6 +1,6 @@
 //! A kernel's operands: their checks, and which of their buffers a pass may write over.
 
-use super::{Fault, range};
+use super::Fault;
 use crate::ir::{Kernel, NodeOp, Output};
 use crate::value::{DType, Matrix, Range, Scalar, Value};
 
@@ -104,7 +104,7 @@ impl Signature {
             if target.dtype() != dtype {
                 return Err(BAD_INPUT);
             }
-            let ranges = super::region(target.shape(), &args[operand + 1..])?;
+            let ranges = self::region(target.shape(), &args[operand + 1..])?;
             region = Some(Region { operand, ranges });
         }
         let mut shape = region.map(Region::shape);
@@ -153,6 +153,37 @@ impl Region {
         ];
         frame.into_iter().filter(|[rows, cols]| rows.len > 0 && cols.len > 0)
     }
+}
+
+/// Checks a region's six ints against a matrix's shape.
+pub fn region(shape: [usize; 2], bounds: &[Value]) -> Result<[Range; 2], Fault> {
+    let along = |axis: usize| {
+        let Some(
+            &[
+                Value::Scalar(Scalar::Int(start)),
+                Value::Scalar(Scalar::Int(end)),
+                Value::Scalar(Scalar::Int(step)),
+            ],
+        ) = bounds.get(3 * axis..3 * axis + 3)
+        else {
+            return Err(Fault::Malformed("a region needs six ints"));
+        };
+        range(shape, axis, [start, end, step])
+    };
+    Ok([along(0)?, along(1)?])
+}
+
+#[inline(always)]
+fn range(shape: [usize; 2], axis: usize, [start, end, step]: [i64; 3]) -> Result<Range, Fault> {
+    if step < 1 {
+        return Err(Fault::SliceStep(step));
+    }
+    if start < 0 || end < start || end as usize > shape[axis] {
+        return Err(Fault::Slice { start, end, axis, shape });
+    }
+    let span = (end - start) as usize;
+    let len = if step == 1 { span } else { span.div_ceil(step as usize) };
+    Ok(Range { start: start as usize, len, step: step as usize })
 }
 
 /// An operand that is known to be a matrix.

@@ -2,9 +2,8 @@
 
 use super::layout::{Call, Stored};
 use super::stream::{Memory, Stream};
-use crate::backend::choice::Settings;
 use crate::backend::gpu::Version;
-use crate::backend::gpu::driver::{Product, own};
+use crate::backend::gpu::driver::{Product, Settings, own};
 use crate::value::DType;
 use cudarc::cublas::result;
 use cudarc::cublas::sys::{self, cublasMath_t, cublasOperation_t, cublasStatus_t};

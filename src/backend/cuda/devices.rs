@@ -1,7 +1,6 @@
 //! Loads NVIDIA's driver and lists its devices.
 
 use super::cause;
-use crate::backend::choice::Choice;
 use crate::backend::gpu::driver::Info;
 use crate::backend::gpu::{SetupError, Version};
 use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
@@ -62,7 +61,7 @@ fn describe(number: i32) -> Result<Found, DriverError> {
     // SAFETY: the driver gave this device.
     let attribute = |which| unsafe { result::device::get_attribute(device, which) };
     let info = Info {
-        id: Choice::Cuda(number as usize).to_string(),
+        id: format!("cuda:{number}"),
         model: result::device::get_name(device)?,
         // SAFETY: the driver gave this device.
         memory: unsafe { result::device::total_mem(device) }?,

@@ -8,9 +8,10 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
-use super::choice::{Choice, Entry, Opened, Settings};
 use super::gpu::cache::Cache;
-use super::gpu::driver::{Allocation, Compiled, Driver, Info, Param, Product, own};
+use super::gpu::driver::{
+    Allocation, Compiled, Driver, Entry, Info, Opened, Param, Product, Settings, own,
+};
 use super::gpu::{DeviceError, SetupError};
 use blas::Blas;
 use cudarc::driver::DriverError;
@@ -44,7 +45,7 @@ fn open(number: usize, settings: Settings) -> Opened {
     let System { version, mut devices } = System::find()?;
     if number >= devices.len() {
         let present = devices.into_iter().map(|found| found.info);
-        return Err(DeviceError::wrong_number(Choice::Cuda(number), present));
+        return Err(DeviceError::wrong_number(format!("cuda:{number}"), present));
     }
     let devices::Found { info, capability } = devices.swap_remove(number);
     let compiler = Compiler::load(version)?;

@@ -1,8 +1,8 @@
 //! A device without `f64`, as many built into processors are.
 
 use super::{Dispatcher, Placement};
-use crate::backend::choice::{Choice, Settings};
-use crate::backend::gpu::driver::{Allocation, Compiled, Driver, Info, Param, Product};
+use crate::backend::choice::Choice;
+use crate::backend::gpu::driver::{Allocation, Compiled, Driver, Info, Param, Product, Settings};
 use crate::backend::gpu::{Device, DeviceError};
 use crate::backend::opencl;
 use crate::session::{Options, Script, Session, Streams};

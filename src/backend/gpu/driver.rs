@@ -58,6 +58,24 @@ pub struct Product<'a> {
     pub c: &'a Allocation,
 }
 
+/// How a device is used.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Settings {
+    /// Whether `f32` products may round their operands to TF32.
+    pub tf32: bool,
+}
+
+/// The ways into one kind of driver.
+pub struct Entry {
+    /// At least one device, in the order of their numbers.
+    pub list: fn() -> Result<Vec<Info>, DeviceError>,
+    /// `Info::note` for one of them, which may be slow to find out.
+    pub note: fn(usize) -> Option<String>,
+    pub open: fn(usize, Settings) -> Opened,
+}
+
+pub type Opened = Result<Box<dyn Driver>, DeviceError>;
+
 /// One device, with one queue that runs work in the order given. Any thread may call it. No size
 /// that it is given is 0. `download` and `wait` wait for the queue; other calls do so only to
 /// move much memory, or when the queue is long.

@@ -28,10 +28,10 @@ pub enum DeviceError {
 }
 
 impl DeviceError {
-    pub fn wrong_number(asked: impl ToString, present: impl IntoIterator<Item = Info>) -> Self {
+    pub fn wrong_number(asked: String, present: impl IntoIterator<Item = Info>) -> Self {
         let named = present.into_iter().map(|info| format!("`{}` ({})", info.id, info.model));
         let present = named.collect::<Vec<_>>().join(", ");
-        Self::WrongNumber { asked: asked.to_string(), present }
+        Self::WrongNumber { asked, present }
     }
 
     /// Keeps the start of the compiler's log.

@@ -1,6 +1,5 @@
 //! Lists the OpenCL devices that can run mx's kernels.
 
-use crate::backend::choice::Choice;
 use crate::backend::gpu::SetupError;
 use crate::backend::gpu::driver::Info;
 use opencl3::device::{
@@ -30,7 +29,7 @@ pub fn find() -> Result<Vec<Found>, SetupError> {
     let mut all: Vec<_> = ids.filter_map(|id| describe(Device::new(id))).collect();
     all.sort_by_key(|found| (!found.info.is_gpu, found.shares_host_memory));
     for (number, found) in all.iter_mut().enumerate() {
-        found.info.id = Choice::OpenCl(number).to_string();
+        found.info.id = format!("opencl:{number}");
     }
     if all.is_empty() { Err(SetupError::NoOpenClDevice) } else { Ok(all) }
 }

@@ -3,9 +3,10 @@
 mod devices;
 mod queue;
 
-use super::choice::{Choice, Entry, Opened, Settings};
 use super::gpu::DeviceError;
-use super::gpu::driver::{Allocation, Compiled, Driver, Info, Param, Product, own};
+use super::gpu::driver::{
+    Allocation, Compiled, Driver, Entry, Info, Opened, Param, Product, Settings, own,
+};
 use devices::Found;
 use opencl3::error_codes::{
     CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY,
@@ -25,7 +26,7 @@ fn open(number: usize, _: Settings) -> Opened {
     let mut all = devices::find()?;
     if number >= all.len() {
         let present = all.into_iter().map(|found| found.info);
-        return Err(DeviceError::wrong_number(Choice::OpenCl(number), present));
+        return Err(DeviceError::wrong_number(format!("opencl:{number}"), present));
     }
     let found = all.swap_remove(number);
     let queue = Queue::new(found.device).map_err(failed(&found.info, "start"))?;

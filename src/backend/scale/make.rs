@@ -3,10 +3,8 @@
 use super::fetch::{copy, put, readable};
 use super::{Scale, Split, pieces, rows_of};
 use crate::backend::cpu::routine::job::Job;
-use crate::backend::routine::Operands;
-use crate::backend::{Context, Dispatcher, Fault};
-use crate::ir::Routine;
-use crate::value::{DType, Matrix, Memory, Value};
+use crate::backend::{Context, Fault};
+use crate::value::{DType, Matrix, Memory, Threads};
 use std::ops::Range;
 
 /// The rows of a new matrix that this process holds.
@@ -40,49 +38,56 @@ impl Portion {
         let own = rows_of(whole, self.rows.clone());
         self.assemble(if self.fits { copy(&own, context)? } else { own }, context)
     }
+
+    /// The whole matrix, given a way to make any run of its rows.
+    fn make(
+        &self,
+        (dtype, cols): (DType, usize),
+        make: impl Fn(Range<usize>, &mut Context) -> Result<Matrix, Fault>,
+        context: &mut Context,
+    ) -> Result<Matrix, Fault> {
+        if self.fits {
+            return self.assemble(make(self.rows.clone(), context)?, context);
+        }
+        let (mut own, first) = (Matrix::on_disk(dtype, [self.rows.len(), cols])?, self.rows.start);
+        for rows in pieces(own.rows(), cols * dtype.bytes()) {
+            let piece = readable(&make(first + rows.start..first + rows.end, context)?, context)?;
+            put(&mut own, rows.start, &piece, &context.memory)?;
+        }
+        self.assemble(own, context)
+    }
 }
 
-/// A random matrix or an iota, with the entries that one process would give it.
-pub fn run(
-    backend: &Dispatcher,
-    routine: Routine,
+/// The column 0, 1, …; or `None`, if it is to be made whole and in memory.
+pub fn iota(len: usize, threads: &Threads, context: &mut Context) -> Result<Option<Matrix>, Fault> {
+    let make = |rows: Range<usize>, context: &mut Context| {
+        Job { threads, context }.tabulate([rows.len(), 1], |row, _| (rows.start + row) as i64)
+    };
+    let portion = context.scale.portion(DType::I64, [len, 1], &context.memory);
+    portion.map(|portion| portion.make((DType::I64, 1), make, context)).transpose()
+}
+
+/// Likewise, with the entries that one process would draw. `draw` gives a column of this length.
+pub fn random(
     dtype: DType,
-    args: &mut [Value],
+    [rows, cols]: [usize; 2],
+    draw: &dyn Fn(usize, &mut Context) -> Result<Matrix, Fault>,
     context: &mut Context,
 ) -> Result<Option<Matrix>, Fault> {
-    let sizes = Operands(args);
-    let [rows, cols] =
-        if routine == Routine::Iota { [sizes.size(0)?, 1] } else { sizes.shape()? };
     let portion = context.scale.portion(dtype, [rows, cols], &context.memory);
     let Some((portion, entries)) = portion.zip(rows.checked_mul(cols)) else { return Ok(None) };
-    let (own, random) = (portion.rows.clone(), context.random);
-    let make = |rows: Range<usize>, context: &mut Context| -> Result<Matrix, Fault> {
-        let (first, len) = ((own.start + rows.start) * cols, rows.len() * cols);
-        if routine == Routine::Iota {
-            let job = Job { threads: backend.threads(), context };
-            return job.tabulate([len, 1], |row, _| (first + row) as i64);
-        }
+    let start = context.random;
+    let make = |rows: Range<usize>, context: &mut Context| {
+        let (first, len) = (rows.start * cols, rows.len() * cols);
         // Entries come in pairs.
         let skipped = first % 2;
-        context.random = random;
+        context.random = start;
         context.random.advance(first - skipped);
-        let mut args = args.to_vec();
-        (args[0], args[1]) = (((skipped + len) as i64).into(), 1.into());
-        let mut drawn = backend.routine_here(routine, dtype, &mut args, context)?;
-        let drawn = rows_of(Operands(&mut drawn).matrix(0)?, skipped..skipped + len);
+        let drawn = rows_of(&draw(skipped + len, context)?, skipped..skipped + len);
         drawn.reshaped(rows.len(), cols).map_err(|_| Fault::Malformed("a draw is not contiguous"))
     };
-    let made = if portion.fits {
-        make(0..own.len(), context)?
-    } else {
-        let mut made = Matrix::on_disk(dtype, [own.len(), cols])?;
-        for rows in pieces(own.len(), cols * dtype.bytes()) {
-            let piece = readable(&make(rows.clone(), context)?, context)?;
-            put(&mut made, rows.start, &piece, &context.memory)?;
-        }
-        made
-    };
-    context.random = random;
-    context.random.advance(if routine == Routine::Iota { 0 } else { entries });
-    portion.assemble(made, context).map(Some)
+    let made = portion.make((dtype, cols), make, context)?;
+    context.random = start;
+    context.random.advance(entries);
+    Ok(Some(made))
 }

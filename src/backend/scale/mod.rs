@@ -7,18 +7,16 @@
 mod disk;
 mod exchange;
 mod fetch;
-mod gather;
-mod launch;
-mod make;
+pub(super) mod gather;
+pub(super) mod make;
 #[cfg(all(feature = "mpi", unix))]
 mod mpi;
 mod ranks;
 mod split;
-mod update;
+pub(super) mod update;
 
 pub use disk::{Reader, bytes_read_a_row};
 pub use fetch::{contiguous, each_piece, fetch, fetch_all, put, shown_part};
-pub use launch::{kernel, routine};
 pub use make::Portion;
 pub use ranks::{Ranks, RanksError};
 pub use split::Split;
@@ -127,7 +125,7 @@ fn is_turned(view: &Matrix) -> bool {
     part.cols() > 1 && (part.rows() == 1 || across > down)
 }
 
-fn turned_if(turn: bool, matrix: Matrix) -> Matrix {
+pub(super) fn turned_if(turn: bool, matrix: Matrix) -> Matrix {
     if turn { matrix.transposed() } else { matrix }
 }
 

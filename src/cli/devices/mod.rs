@@ -8,8 +8,8 @@ mod peer;
 mod tests;
 
 use super::terminal::{Failure, Terminal};
-use crate::backend::choice::{self, Choice, Settings};
-use crate::backend::gpu::driver::Info;
+use crate::backend::choice::{self, Choice};
+use crate::backend::gpu::driver::{Info, Settings};
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::session::{Script, Session, Stop, Streams};
 use crate::value::Bytes;

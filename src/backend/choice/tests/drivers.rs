@@ -1,7 +1,7 @@
 //! Holds the first device of each kind that the machine has to the contract of `Driver`.
 
 use super::super::*;
-use crate::backend::gpu::driver::{Allocation, Param, Product, Strided};
+use crate::backend::gpu::driver::{Allocation, Driver, Param, Product, Strided};
 use crate::value::DType;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 

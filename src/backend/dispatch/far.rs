@@ -1,12 +1,12 @@
 //! One kernel or routine with far operands or results: a sweep of one stage if it can be, and
 //! otherwise ordinary work on operands that have been fetched.
 
-use super::fetch::fetch_all;
-use super::{gather, is_better_turned, leader, make, turned_if, update};
+use super::Dispatcher;
 use crate::backend::cpu::routine::job::Job;
 use crate::backend::operands::{BAD_INPUT, may_overwrite};
 use crate::backend::routine::Operands;
-use crate::backend::{Context, Dispatcher, Fault, Values, region, sweep};
+use crate::backend::scale::{fetch_all, gather, is_better_turned, leader, make, turned_if, update};
+use crate::backend::{Context, Fault, Values, region, sweep};
 use crate::ir::{Kernel, Node, NodeOp, Op, Output, Part, Routine, Sweep};
 use crate::ops::{AggregateOp, Axis};
 use crate::value::{DType, Matrix, Value};
@@ -129,8 +129,16 @@ pub fn routine(
     let one = |value: Value| Ok(Some(smallvec![value]));
     let first = args.first().and_then(Value::as_matrix).filter(|first| first.is_far());
     let results = match (routine, first) {
-        (Uniform | Normal | RandInt | Iota, _) => {
-            make::run(backend, routine, dtype, args, context)?.map(|made| smallvec![made.into()])
+        (Iota, _) => make::iota(Operands(args).size(0)?, backend.threads(), context)?
+            .map(|made| smallvec![made.into()]),
+        (Uniform | Normal | RandInt, _) => {
+            let shape = Operands(args).shape()?;
+            let draw = |len: usize, context: &mut Context| {
+                let mut args = [&[(len as i64).into(), 1.into()], &args[2..]].concat();
+                let mut drawn = backend.routine_here(routine, dtype, &mut args, context)?;
+                Operands(&mut drawn).matrix(0).cloned()
+            };
+            make::random(dtype, shape, &draw, context)?.map(|made| smallvec![made.into()])
         }
         (IsSparse, Some(_)) => return one(false.into()),
         (ToDense, Some(first)) => return one(first.clone().into()),
