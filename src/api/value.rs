@@ -74,10 +74,8 @@ impl Value<'_> {
 
 /// Makes a value that may outlive the run: a matrix that is only lent becomes a copy.
 pub fn detach(value: &mut value::Value, memory: &Memory) -> Result<(), Fault> {
-    if let value::Value::Matrix(matrix) = value
-        && matrix.is_lent()
-    {
-        *matrix = matrix.copy(memory)?;
+    if let value::Value::Matrix(matrix) = value {
+        matrix.end_loan(memory)?;
     }
     Ok(())
 }

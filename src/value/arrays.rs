@@ -2,7 +2,7 @@
 
 use super::lent::Lent;
 use super::memory::{Buffer, Data};
-use super::{Element, Matrix, Memory, OutOfMemory};
+use super::{Element, Matrix, Memory, OutOfMemory, Range};
 use ndarray::{Array1, Array2, ArrayView2, Axis, ShapeBuilder};
 
 /// `None` when an axis runs backwards.
@@ -63,6 +63,16 @@ impl Matrix {
 
     pub fn is_lent(&self) -> bool {
         matches!(self.buffer.data, Data::Lent(_))
+    }
+
+    /// Replaces a matrix that is only lent with a copy, which may outlive the loan.
+    pub fn end_loan(&mut self, memory: &Memory) -> Result<(), OutOfMemory> {
+        if self.is_lent() {
+            let mut copy = memory.matrix(self.dtype(), self.rows(), self.cols())?;
+            copy.assign(self.shape().map(|len| Range::new(0, len)), self);
+            *self = copy;
+        }
+        Ok(())
     }
 
     /// Counts a buffer that came from `from_array` against a limit from now on.

@@ -2,8 +2,8 @@
 
 use super::memory::Buffer;
 use super::shared::Shared;
-use super::{DType, Element, Memory, OutOfMemory, Scalar, with_element};
-use ndarray::{Array1, ArrayView2, ArrayViewMut2, ShapeBuilder};
+use super::{DType, Element, Scalar, with_element};
+use ndarray::{Array1, ArrayView2, ArrayViewMut2, Axis, ShapeBuilder, Slice};
 
 /// `len` positions along one axis, from `start` in steps of `step`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -296,12 +296,19 @@ impl Matrix {
         Some(&mut self.buffer_mut()?[range])
     }
 
-    /// A contiguous copy with one holder, made on the calling thread.
-    pub fn copy(&self, memory: &Memory) -> Result<Matrix, OutOfMemory> {
-        let mut copy = memory.matrix(self.dtype, self.rows(), self.cols())?;
-        with_element!(self.dtype, T => if let Some(mut target) = copy.view_mut::<T>() {
-            target.assign(&self.view());
+    /// Overwrites a region. Both matrices are on the host, and this one is writable.
+    pub fn assign(&mut self, region: [Range; 2], piece: &Matrix) {
+        if piece.numel() == 0 {
+            return;
+        }
+        with_element!(self.dtype(), T => {
+            let mut entries = self.view_mut::<T>().expect("the caller made it writable");
+            for (axis, Range { start, len, step }) in region.into_iter().enumerate() {
+                let slice = Slice::from(start..=start + (len - 1) * step);
+                let step = if len > 1 { step as isize } else { 1 };
+                entries.slice_axis_inplace(Axis(axis), slice.step_by(step));
+            }
+            entries.assign(&piece.view());
         });
-        Ok(copy)
     }
 }

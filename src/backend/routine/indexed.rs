@@ -51,8 +51,8 @@ pub struct Scatter {
     pub cols: Matrix,
 }
 
-const UNPAIRED: &str = "paired indices differ in length";
-const MISFIT: Fault = Fault::Malformed("an indexed update's value does not fit its indices");
+pub const UNPAIRED: &str = "paired indices differ in length";
+pub const MISFIT: Fault = Fault::Malformed("an indexed update's value does not fit its indices");
 
 impl Scatter {
     /// The value has a row for each row index, and a column for each column index.

@@ -1,9 +1,8 @@
 //! Reads a block of a matrix that is on disk.
 
-use super::fetch::put;
 use super::{is_turned, rows_of, turned_if};
 use crate::backend::Fault;
-use crate::value::{DType, Element, Matrix, Memory, with_element};
+use crate::value::{DType, Element, Matrix, Memory, Range, with_element};
 
 /// Reading this much that is not wanted costs as much as one more read.
 const GAP_BYTES: usize = 4096;
@@ -32,7 +31,7 @@ impl Reader {
             let mut packed = memory.matrix(view.dtype(), lines.rows(), lines.cols())?;
             for line in 0..lines.rows() {
                 let entries = Self::default().read(&rows_of(&lines, line..line + 1), memory)?;
-                put(&mut packed, line, &entries, memory)?;
+                packed.assign([Range::new(line, 1), Range::new(0, lines.cols())], &entries);
             }
             return Ok(turned_if(turned, packed).repeated_to(view.shape()));
         }

@@ -86,7 +86,7 @@ fn pack(
         let [rows, cols] =
             if whole_lines > 0 { [whole_lines, width] } else { [1, left.min(width - col)] };
         let piece = lines.clone().slice(Range::new(row, rows), Range::new(col, cols));
-        let piece = contiguous(&fetch(&at_home(&piece, shares, ranks), context)?, &context.memory)?;
+        let piece = contiguous(&fetch(&at_home(&piece, shares, ranks), context)?, context)?;
         pieces.extend(piece.reshaped(rows * cols, 1));
         start += rows * cols;
     }

@@ -5,8 +5,7 @@ use crate::backend::cpu::routine::job::Job;
 use crate::backend::routine::join;
 use crate::backend::{Context, Fault, gpu};
 use crate::ir::deeper;
-use crate::value::{Matrix, Memory, Range, Threads, Value, with_element};
-use ndarray::{Axis, Slice};
+use crate::value::{Matrix, Range, Threads, Value};
 
 /// The same entries in this process's memory. Every rank must ask.
 pub fn fetch(view: &Matrix, context: &Context) -> Result<Matrix, Fault> {
@@ -92,9 +91,11 @@ pub(super) fn readable(piece: &Matrix, context: &Context) -> Result<Matrix, Faul
 }
 
 /// Of a matrix in memory or on a device.
-pub fn contiguous(matrix: &Matrix, memory: &Memory) -> Result<Matrix, Fault> {
-    let matrix = gpu::host_view(matrix, memory)?;
-    Ok(if matrix.is_contiguous() { matrix } else { matrix.copy(memory)? })
+pub fn contiguous(matrix: &Matrix, context: &Context) -> Result<Matrix, Fault> {
+    match gpu::host_view(matrix, &context.memory)? {
+        matrix if matrix.is_contiguous() => Ok(matrix),
+        matrix => Job { threads: &Threads::one(), context }.copy(&matrix),
+    }
 }
 
 /// A contiguous copy of what this rank has, in memory if it fits.
@@ -106,31 +107,21 @@ fn copy_into(mut target: Matrix, view: &Matrix, context: &Context) -> Result<Mat
     let row_bytes = bytes_read_a_row(view).max(view.cols() * view.dtype().bytes());
     for rows in pieces(view.rows(), row_bytes) {
         let piece = readable(&rows_of(view, rows.clone()), context)?;
-        put(&mut target, rows.start, &piece, &context.memory)?;
+        put(&mut target, rows.start, &piece, context)?;
     }
     Ok(target)
 }
 
 /// Writes whole rows of a contiguous matrix that is writable, or in a temporary file.
-pub fn put(target: &mut Matrix, row: usize, piece: &Matrix, memory: &Memory) -> Result<(), Fault> {
+pub fn put(
+    target: &mut Matrix,
+    row: usize,
+    piece: &Matrix,
+    context: &Context,
+) -> Result<(), Fault> {
     if target.is_far() {
-        return Ok(target.write_rows_on_disk(row, contiguous(piece, memory)?.entry_bytes())?);
+        return Ok(target.write_rows_on_disk(row, contiguous(piece, context)?.entry_bytes())?);
     }
-    assign(target, [Range::new(row, piece.rows()), Range::new(0, piece.cols())], piece);
+    target.assign([Range::new(row, piece.rows()), Range::new(0, piece.cols())], piece);
     Ok(())
-}
-
-/// Both are on the host, and `target` is writable.
-pub(super) fn assign(target: &mut Matrix, region: [Range; 2], piece: &Matrix) {
-    if piece.numel() == 0 {
-        return;
-    }
-    with_element!(target.dtype(), T => {
-        let mut entries = target.view_mut::<T>().expect("the caller made it writable");
-        for (axis, Range { start, len, step }) in region.into_iter().enumerate() {
-            let slice = Slice::from(start..=start + (len - 1) * step);
-            entries.slice_axis_inplace(Axis(axis), slice.step_by(if len > 1 { step as isize } else { 1 }));
-        }
-        entries.assign(&piece.view());
-    });
 }

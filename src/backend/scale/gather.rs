@@ -55,7 +55,7 @@ fn own_rows(job: Job, matrix: &Matrix, listed: &[i64], first: usize) -> Result<M
         }
         let near = readable(&rows_of(matrix, low..high + 1), job.context)?;
         let rows = Matrix::from_vec(places.len(), 1, rows.map(|row| (row - low) as i64).collect());
-        put(&mut result, places.start, &gather::rows(job, &near, &rows)?, memory)?;
+        put(&mut result, places.start, &gather::rows(job, &near, &rows)?, job.context)?;
     }
     Ok(result)
 }

@@ -52,7 +52,7 @@ impl Portion {
         let (mut own, first) = (Matrix::on_disk(dtype, [self.rows.len(), cols])?, self.rows.start);
         for rows in pieces(own.rows(), cols * dtype.bytes()) {
             let piece = readable(&make(first + rows.start..first + rows.end, context)?, context)?;
-            put(&mut own, rows.start, &piece, &context.memory)?;
+            put(&mut own, rows.start, &piece, context)?;
         }
         self.assemble(own, context)
     }

@@ -80,7 +80,7 @@ impl Split {
         if !own.is_contiguous() {
             own = match own.is_far() {
                 true => super::fetch::copy(&own, context)?,
-                false => contiguous(&own, &context.memory)?,
+                false => contiguous(&own, context)?,
             };
         }
         Ok(Matrix::dealt_out(&self.bounds, own))

@@ -1,6 +1,6 @@
 //! Writes a region of a matrix that is far, or of one whose copy would be.
 
-use super::fetch::{assign, contiguous, copy, fetch, put, readable};
+use super::fetch::{contiguous, copy, fetch, put, readable};
 use super::{bytes_read_a_row, is_better_turned, pieces, rows_of, turned_if};
 use crate::backend::{Context, Fault, gpu};
 use crate::value::{Matrix, Range};
@@ -44,11 +44,10 @@ fn write_own(
     value: &Matrix,
     context: &Context,
 ) -> Result<Matrix, Fault> {
-    let memory = &context.memory;
     if value.numel() == 0 {
         return Ok(target);
     }
-    gpu::fetch(&target, memory)?;
+    gpu::fetch(&target, &context.memory)?;
     let is_source = target.disk().is_some_and(|disk| !disk.is_temporary());
     if is_source || !target.is_writable() || target.is_far() && !target.is_contiguous() {
         target = copy(&target, context)?;
@@ -59,14 +58,14 @@ fn write_own(
         let piece = readable(&rows_of(value, part.clone()), context)?;
         let part = Range { start: rows.start + part.start * step, len: part.len(), step };
         if !target.is_far() {
-            assign(&mut target, [part, cols], &piece);
+            target.assign([part, cols], &piece);
         } else if step == 1 && cols.len == target.cols() {
-            put(&mut target, part.start, &piece, memory)?;
+            put(&mut target, part.start, &piece, context)?;
         } else {
             let covered = part.start..part.start + (part.len - 1) * step + 1;
-            let mut lines = contiguous(&readable(&rows_of(&target, covered), context)?, memory)?;
-            assign(&mut lines, [Range { start: 0, ..part }, cols], &piece);
-            put(&mut target, part.start, &lines, memory)?;
+            let mut lines = contiguous(&readable(&rows_of(&target, covered), context)?, context)?;
+            lines.assign([Range { start: 0, ..part }, cols], &piece);
+            put(&mut target, part.start, &lines, context)?;
         }
     }
     Ok(target)

@@ -1,18 +1,20 @@
 //! Between dense matrices, sparse ones and lists of entries.
 
 use super::densify;
-use crate::backend::routine::{Operands, column, require};
-use crate::backend::{Context, Fault, Values};
+use crate::backend::cpu::routine::job::Job;
+use crate::backend::routine::indexed::UNPAIRED;
+use crate::backend::routine::{Operands, Worker, column, require};
+use crate::backend::{Fault, Values};
 use crate::ir::Routine;
 use crate::value::{Matrix, Memory, Sparse, Value};
 use smallvec::smallvec;
 
-pub fn run(routine: Routine, args: &Operands, context: &Context) -> Result<Option<Values>, Fault> {
-    let memory = &context.memory;
+pub fn run(job: Job, routine: Routine, args: &Operands) -> Result<Option<Values>, Fault> {
+    let memory = &job.context.memory;
     let result = match routine {
         Routine::ToSparse => sparse(args, 0, memory)?.into(),
         Routine::ToDense => dense(args, 0, memory)?.into(),
-        Routine::FromEntries => from_entries(args, memory)?.into(),
+        Routine::FromEntries => from_entries(job, args)?.into(),
         Routine::CountNonzero => match args.0.first() {
             Some(Value::Sparse(sparse)) => sparse.pattern().len() as i64,
             _ => args.matrix(0)?.count_nonzero() as i64,
@@ -44,29 +46,19 @@ pub fn dense(args: &Operands, index: usize, memory: &Memory) -> Result<Matrix, F
     }
 }
 
-/// A vector operand, as a dense contiguous column.
-pub fn vector(args: &Operands, index: usize, memory: &Memory) -> Result<Matrix, Fault> {
-    let vector = column(&dense(args, index, memory)?)?;
-    Ok(if vector.is_contiguous() { vector } else { vector.copy(memory)? })
-}
-
-/// Of what `vector` gave.
+/// Of what `indices` gave.
 pub fn ints(vector: &Matrix) -> &[i64] {
     vector.as_slice().expect("the vector is contiguous")
 }
 
-/// A `vector` whose entries all lie inside one axis of `shape`.
+/// A vector operand whose entries all lie inside one axis of `shape`, as a contiguous column.
 pub fn indices(
+    job: Job,
     args: &Operands,
     index: usize,
     (shape, axis): ([usize; 2], usize),
-    memory: &Memory,
 ) -> Result<Matrix, Fault> {
-    let indices = vector(args, index, memory)?;
-    match ints(&indices).iter().find(|&&index| index as u64 >= shape[axis] as u64) {
-        Some(&index) => Err(Fault::Index { index, axis, shape }),
-        None => Ok(indices),
-    }
+    job.indices(&column(&dense(args, index, &job.context.memory)?)?, axis, shape)
 }
 
 /// The positions that two vectors of `indices` give.
@@ -74,7 +66,7 @@ pub fn pairs<'a>(
     rows: &'a Matrix,
     cols: &'a Matrix,
 ) -> Result<impl ExactSizeIterator<Item = [usize; 2]> + 'a, Fault> {
-    require(rows.numel() == cols.numel(), "paired indices differ in length")?;
+    require(rows.numel() == cols.numel(), UNPAIRED)?;
     Ok(ints(rows).iter().zip(ints(cols)).map(|(&row, &col)| [row as usize, col as usize]))
 }
 
@@ -96,10 +88,11 @@ pub fn listed(
     })
 }
 
-fn from_entries(args: &Operands, memory: &Memory) -> Result<Sparse, Fault> {
-    let (shape, values) = (countable([args.size(3)?, args.size(4)?])?, vector(args, 0, memory)?);
-    let rows = indices(args, 1, (shape, 0), memory)?;
-    let cols = indices(args, 2, (shape, 1), memory)?;
+fn from_entries(job: Job, args: &Operands) -> Result<Sparse, Fault> {
+    let (shape, memory) = (countable([args.size(3)?, args.size(4)?])?, &job.context.memory);
+    let values = job.contiguous(&column(&dense(args, 0, memory)?)?)?;
+    let rows = indices(job, args, 1, (shape, 0))?;
+    let cols = indices(job, args, 2, (shape, 1))?;
     let (rows, cols) = (ints(&rows), ints(&cols));
     require([rows.len(), cols.len()] == [values.numel(); 2], "lists of entries differ in length")?;
     Ok(Sparse::from_entries(shape, &|k| [rows[k] as usize, cols[k] as usize], &values, memory)?)

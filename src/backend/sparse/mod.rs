@@ -8,6 +8,7 @@ mod scatter;
 mod structure;
 
 use super::cpu::Cpu;
+use super::cpu::routine::job::Job;
 use super::routine::Operands;
 use super::{Context, Fault, Values, gpu};
 use crate::ir::{Kernel, Routine};
@@ -58,7 +59,8 @@ pub fn run_routine(
     if let Some(result) = structure::run(routine, &Operands(args), dense, context)? {
         return Ok(smallvec![result]);
     }
-    if let Some(results) = convert::run(routine, &Operands(args), context)? {
+    let job = Job { threads: &dense.threads, context };
+    if let Some(results) = convert::run(job, routine, &Operands(args))? {
         return Ok(results);
     }
     if let Some(results) = algebra::run(routine, args, &dense.threads, context)? {

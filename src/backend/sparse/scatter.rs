@@ -3,14 +3,13 @@
 use super::convert::{self, countable, ints};
 use super::join::stacked;
 use crate::backend::cpu::Cpu;
+use crate::backend::routine::indexed::MISFIT;
 use crate::backend::routine::{Operands, column};
 use crate::backend::{Context, Fault};
 use crate::ir::Routine;
 use crate::value::{Matrix, Memory, Sparse, Value};
 use std::collections::HashMap;
 use std::hash::Hash;
-
-const MISFIT: Fault = Fault::Malformed("an indexed update's value does not fit its indices");
 
 /// Operand 1 is the value. The indices have been checked.
 pub fn run(

@@ -3,6 +3,7 @@
 use super::convert::{self, countable, indices, ints, listed};
 use super::{join, scatter};
 use crate::backend::cpu::Cpu;
+use crate::backend::cpu::routine::job::Job;
 use crate::backend::routine::{Operands, require};
 use crate::backend::{Context, Fault};
 use crate::ir::Routine;
@@ -32,7 +33,8 @@ pub fn run(
         _ => return Ok(None),
     };
     let shape @ [rows, cols] = sparse.shape();
-    let along = |index, axis| indices(args, index, (shape, axis), memory);
+    let job = Job { threads: &dense.threads, context };
+    let along = |index, axis| indices(job, args, index, (shape, axis));
     let offset = |[row, col]: [usize; 2]| col as i64 - row as i64;
     Ok(Some(match routine {
         Diag => diag(sparse, memory)?.into(),

@@ -1,8 +1,8 @@
 //! A tall result that threads fill, each its own rows.
 
-use crate::backend::Fault;
 use crate::backend::scale::contiguous;
-use crate::value::{Matrix, Memory, with_element};
+use crate::backend::{Context, Fault};
+use crate::value::{Matrix, with_element};
 use ndarray::ArrayView2;
 use std::ops::Range;
 
@@ -47,11 +47,11 @@ impl Sink {
 
     /// # Safety
     /// No one else uses these rows meanwhile, and `block` is not lent from them.
-    pub unsafe fn write(&self, row: usize, block: &Matrix, memory: &Memory) -> Result<(), Fault> {
+    pub unsafe fn write(&self, row: usize, block: &Matrix, context: &Context) -> Result<(), Fault> {
         let own = &self.matrix;
         assert!((block.dtype(), block.cols()) == (own.dtype(), own.cols()));
         assert!(row + block.rows() <= own.rows());
-        let block = contiguous(block, memory)?;
+        let block = contiguous(block, context)?;
         let bytes = block.entry_bytes();
         match self.address(row) {
             // SAFETY: the block fits, and the rest is the caller's promise.

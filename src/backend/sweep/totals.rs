@@ -27,7 +27,8 @@ impl Share {
         gpu::bring_to_host(product, &context.memory)?;
         let product = Operands(product).take_all()?.remove(0);
         let is_own = product.is_writable() && product.is_contiguous();
-        Ok(Self::Sum(if is_own { product } else { product.copy(&context.memory)? }))
+        let job = Job { threads: &Threads::one(), context };
+        Ok(Self::Sum(if is_own { product } else { job.copy(&product)? }))
     }
 
     pub fn triangle(

@@ -175,12 +175,12 @@ impl Walk<'_> {
         let rows = self.rows.start + own.start..self.rows.start + own.end;
         let (mut stored, totals) =
             block::run(self.launch, &self.backend, rows, inputs.into_iter(), context)?;
-        for result in stored.iter_mut().filter(|result| result.is_lent()) {
-            *result = result.copy(&context.memory)?;
+        for result in &mut stored {
+            result.end_loan(&context.memory)?;
         }
         for (sink, result) in self.sinks.iter().zip(&stored) {
             // SAFETY: these rows are this block's alone, and no result is lent any more.
-            unsafe { sink.write(own.start, result, &context.memory)? };
+            unsafe { sink.write(own.start, result, context)? };
         }
         Ok(totals)
     }

@@ -3,6 +3,7 @@
 use super::catalog::{Catalog, unlike};
 use super::join;
 use super::parts::Part;
+use crate::backend::scale::contiguous;
 use crate::formats::error::{Flaw, Problem};
 use crate::formats::npy::{self, Kind};
 use crate::value::{
@@ -111,10 +112,8 @@ impl Arrays<'_, '_> {
         if key != "data" && !matches!(header.stored.kind, Kind::Signed | Kind::Unsigned) {
             return Err(unlike(&name, &header, "an array of integers"));
         }
-        let mut matrix = self.file.matrix(&name, &header, dtype, true)?;
-        if !matrix.is_contiguous() {
-            matrix = matrix.copy(&self.file.context.memory)?;
-        }
+        let matrix =
+            contiguous(&self.file.matrix(&name, &header, dtype, true)?, self.file.context)?;
         let column = matrix.reshaped(header.numel(), 1).expect("it is contiguous");
         Ok((column, header.shape))
     }

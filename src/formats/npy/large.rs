@@ -54,7 +54,7 @@ fn convert(
     for rows in pieces(lines.len(), len * dtype.bytes()) {
         let mut piece = memory.matrix(dtype, rows.len(), len)?;
         entries.read(&mut piece, 0, rows.len() * len)?;
-        put(&mut matrix, rows.start, &piece, memory)?;
+        put(&mut matrix, rows.start, &piece, context)?;
     }
     Ok(matrix)
 }

@@ -99,8 +99,7 @@ impl<'a> Parser<'a> {
             let piece = Matrix::from_vec(entries.len() / cols.max(1), cols, entries);
             let mut result = result.lock().unwrap_or_else(PoisonError::into_inner);
             if let Ok(matrix) = &mut *result
-                && let Err(fault) =
-                    put(matrix, start.saturating_sub(wanted.start), &piece, &context.memory)
+                && let Err(fault) = put(matrix, start.saturating_sub(wanted.start), &piece, context)
             {
                 *result = Err(fault);
             }

@@ -110,7 +110,7 @@ fn every_aggregate_over_every_type_layout_and_axis() {
 #[track_caller]
 fn assert_along_every_axis(op: AggregateOp, line: &[f64], want: f64, tolerance: f64) {
     let row = Matrix::from_vec(1, line.len(), line.to_vec());
-    let copy = |matrix: Matrix| matrix.copy(&Context::default().memory).unwrap();
+    let copy = |matrix: Matrix| materialize(&matrix, &Threads::one(), &Context::default()).unwrap();
     let mut results = vec![aggregate(&row, op, Axis::Whole)];
     for count in [2, (4_000_000 / line.len()).min(TILE)] {
         let rows = row.clone().broadcast(count, line.len()).unwrap();

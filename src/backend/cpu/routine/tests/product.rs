@@ -92,7 +92,7 @@ fn a_matrix_times_its_transpose_is_exactly_symmetric() {
         let (turned, mut runner) = (x.clone().transposed(), Runner::new(3));
         let product = runner.one(MatMul, args![turned, x]);
         assert_same(&product, &product.clone().transposed());
-        let copy = x.copy(&runner.context.memory).unwrap();
+        let copy = Job { threads: &Threads::one(), context: &runner.context }.copy(&x).unwrap();
         assert_close(&product, &runner.one(MatMul, args![turned, copy]), 1e-14);
     }
 }
