@@ -1,6 +1,6 @@
 //! Reads a block of a matrix that is on disk.
 
-use super::{is_turned, rows_of, turned_if};
+use super::{PIECE_BYTES, is_turned, pieces, rows_of, turned_if};
 use crate::backend::Fault;
 use crate::value::{DType, Element, Matrix, Memory, Range, with_element};
 
@@ -27,13 +27,8 @@ impl Reader {
         }
         let turned = is_turned(view);
         let lines = turned_if(turned, view.stored_part());
-        if has_gaps(&lines) {
-            let mut packed = memory.matrix(view.dtype(), lines.rows(), lines.cols())?;
-            for line in 0..lines.rows() {
-                let entries = Self::default().read(&rows_of(&lines, line..line + 1), memory)?;
-                packed.assign([Range::new(line, 1), Range::new(0, lines.cols())], &entries);
-            }
-            return Ok(turned_if(turned, packed).repeated_to(view.shape()));
+        if has_gaps(&lines) || is_thinly_spread(&lines) {
+            return Ok(turned_if(turned, packed(&lines, memory)?).repeated_to(view.shape()));
         }
         let (first, end) = (view.offset(), view.offset() + view.span());
         let covers = |span: &&Span| {
@@ -52,6 +47,23 @@ impl Reader {
         self.0.push(Span { of: view.clone(), start, entries: entries.clone() });
         Ok(entries.standing_for(view, start))
     }
+}
+
+/// Reads a piece at a time, and keeps only the entries that are wanted.
+fn packed(lines: &Matrix, memory: &Memory) -> Result<Matrix, Fault> {
+    let mut packed = memory.matrix(lines.dtype(), lines.rows(), lines.cols())?;
+    let line_bytes =
+        if has_gaps(lines) { PIECE_BYTES } else { lines.strides()[0] * lines.dtype().bytes() };
+    for rows in pieces(lines.rows(), line_bytes) {
+        let region = [Range::new(rows.start, rows.len()), Range::new(0, lines.cols())];
+        packed.assign(region, &Reader::default().read(&rows_of(lines, rows), memory)?);
+    }
+    Ok(packed)
+}
+
+/// Whether reading all that lies between its entries would take much more memory than they do.
+fn is_thinly_spread(lines: &Matrix) -> bool {
+    (lines.span() - lines.numel()) * lines.dtype().bytes() > 2 * PIECE_BYTES
 }
 
 fn has_gaps(lines: &Matrix) -> bool {

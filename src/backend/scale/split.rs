@@ -1,6 +1,6 @@
 //! Which rank computes which rows.
 
-use super::fetch::contiguous;
+use super::fetch::copy;
 use super::{Ranks, Scale, exchange, is_turned};
 use crate::backend::{Context, Fault};
 use crate::value::Matrix;
@@ -78,10 +78,7 @@ impl Split {
     /// The matrix of which each rank has made its own rows.
     pub fn assemble(&self, mut own: Matrix, context: &Context) -> Result<Matrix, Fault> {
         if !own.is_contiguous() {
-            own = match own.is_far() {
-                true => super::fetch::copy(&own, context)?,
-                false => contiguous(&own, context)?,
-            };
+            own = copy(&own, context)?;
         }
         Ok(Matrix::dealt_out(&self.bounds, own))
     }

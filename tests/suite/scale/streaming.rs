@@ -103,3 +103,11 @@ fn temporary_files_never_have_a_name() {
     assert_eq!(folder.mx(&args).stdout, "1000000\n");
     assert_eq!(std::fs::read_dir(scratch).unwrap().count(), 0);
 }
+
+#[test]
+fn a_column_is_read_without_holding_the_whole_file() {
+    let script =
+        "save(\"t.npy\", reshape(range(1.2e6), -1, 12)); save(\"turned.npy\", load(\"t.npy\")')
+        print(sum(load(\"turned.npy\")[5, :]), load(\"turned.npy\")[11, 99_998])";
+    assert_eq!(output(script, LIMIT), "59999900000 1199987\n");
+}
