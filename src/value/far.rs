@@ -56,6 +56,23 @@ fn temporary_folder() -> String {
     std::env::temp_dir().display().to_string()
 }
 
+/// An empty one, if the disk has room for such a matrix and `reserve` gets those bytes.
+fn temporary_file(
+    dtype: DType,
+    shape: [usize; 2],
+    reserve: fn(&File, u64) -> bool,
+) -> Result<File, DiskError> {
+    let fail = |cause| DiskError::Temporary { folder: temporary_folder(), cause: Arc::new(cause) };
+    let file = tempfile::tempfile().map_err(fail)?;
+    let needed = (shape[0] as u128 * shape[1] as u128).saturating_mul(dtype.bytes() as u128);
+    if needed <= system::free_space(&file).map_err(fail)? && reserve(&file, needed as u64) {
+        return Ok(file);
+    }
+    // A reservation that fails may keep some of what it asked for.
+    let free = file.set_len(0).and_then(|()| system::free_space(&file)).map_err(fail)?;
+    Err(DiskError::Full { dtype, shape, needed, free, folder: temporary_folder() })
+}
+
 impl Disk {
     pub fn is_temporary(&self) -> bool {
         self.path.is_none()
@@ -101,17 +118,14 @@ impl Matrix {
         Self::far(Place::Disk(Disk { file, start, stored, path: Some(path.into()) }), dtype, shape)
     }
 
-    /// With no entries written yet. It is refused if the disk could not hold them.
+    /// With no entries written yet. Their room is set aside, or it is refused.
     pub fn on_disk(dtype: DType, shape: [usize; 2]) -> Result<Self, DiskError> {
-        let folder = temporary_folder();
-        let fail = |cause| DiskError::Temporary { folder: folder.clone(), cause: Arc::new(cause) };
-        let file = tempfile::tempfile().map_err(fail)?;
-        let needed = (shape[0] as u128 * shape[1] as u128).saturating_mul(dtype.bytes() as u128);
-        let free = system::free_space(&file).map_err(fail)?;
-        if needed > free {
-            return Err(DiskError::Full { dtype, shape, needed, free, folder });
-        }
+        let file = temporary_file(dtype, shape, system::reserve)?;
         Ok(Self::far(Place::Disk(Disk { file, start: 0, stored: dtype, path: None }), dtype, shape))
+    }
+
+    pub fn fits_on_disk(dtype: DType, shape: [usize; 2]) -> bool {
+        temporary_file(dtype, shape, |_, _| true).is_ok()
     }
 
     /// `bounds` are in rows, and `own` is contiguous.
@@ -143,4 +157,13 @@ impl Matrix {
         let address = disk.address(self.offset() + first * self.cols());
         system::write_at(&disk.file, bytes, address).map_err(|cause| disk.error(cause))
     }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_temporary_file_takes_its_room_before_it_is_written() {
+    let can_reserve = |file| rustix::fs::fallocate(file, rustix::fs::FallocateFlags::empty(), 0, 1);
+    let expected = if can_reserve(tempfile::tempfile().unwrap()).is_ok() { 24_000 } else { 0 };
+    let matrix = Matrix::on_disk(DType::F64, [1000, 3]).unwrap();
+    assert_eq!(matrix.disk().unwrap().file.metadata().unwrap().len(), expected);
 }

@@ -45,16 +45,21 @@ pub fn prefer_huge_pages<T>(_: &mut [T]) {}
 
 #[cfg(unix)]
 pub fn free_space(file: &File) -> io::Result<u128> {
-    use std::os::fd::AsRawFd;
-    let mut status = std::mem::MaybeUninit::uninit();
-    // SAFETY: the descriptor is open, and `fstatvfs` fills `status` when it gives 0.
-    unsafe {
-        if libc::fstatvfs(file.as_raw_fd(), status.as_mut_ptr()) != 0 {
-            return Err(io::Error::last_os_error());
-        }
-        let status = status.assume_init();
-        Ok(u128::from(status.f_bavail) * u128::from(status.f_frsize))
-    }
+    let status = rustix::fs::fstatvfs(file)?;
+    Ok(u128::from(status.f_bavail) * u128::from(status.f_frsize))
+}
+
+/// False if the disk lacks the room. A file system that cannot set room aside promises nothing.
+#[cfg(target_os = "linux")]
+pub fn reserve(file: &File, bytes: u64) -> bool {
+    use rustix::{fs, io::Errno};
+    let outcome = fs::fallocate(file, fs::FallocateFlags::empty(), 0, bytes);
+    !matches!(outcome, Err(Errno::NOSPC | Errno::DQUOT))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn reserve(_: &File, _: u64) -> bool {
+    true
 }
 
 #[cfg(unix)]

@@ -76,7 +76,7 @@ impl Scale {
         let own = [rows.div_ceil(self.ranks.as_ref().map_or(1, |ranks| ranks.count)), cols];
         self.is_on()
             && (memory.check_matrix(dtype, own[0], cols).is_ok()
-                || self.spill.is_some() && Matrix::on_disk(dtype, own).is_ok())
+                || self.spill.is_some() && Matrix::fits_on_disk(dtype, own))
     }
 
     /// Whether a slice of a far matrix is best fetched once, as a mini-batch is.
