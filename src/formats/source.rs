@@ -37,15 +37,15 @@ impl Source {
         context: &Context,
     ) -> Result<Self, Problem> {
         let watch = Watch::new(if path == STREAM { "standard input" } else { path }, context);
-        let drain =
-            |stream: &mut dyn Read| Self::drain(&mut watch.reader(stream, None), check, context);
+        let drain = |stream: &mut dyn Read| match context.scale.ranks {
+            // Each would take some of a pipe's bytes from the others.
+            Some(_) => {
+                Err(io::Error::other("every rank reads the data, so it must be a file").into())
+            }
+            None => Self::drain(&mut watch.reader(stream, None), check, context),
+        };
         let content = if path == STREAM {
             context.files.allow_stdin()?;
-            if context.scale.ranks.is_some() {
-                return Err(
-                    io::Error::other("every rank reads the data, so it must be a file").into()
-                );
-            }
             drain(stdin)?
         } else {
             let mut file = context.files.open(path.as_ref())?;

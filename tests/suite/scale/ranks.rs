@@ -124,6 +124,7 @@ mpi_tests! {
             ("save(\"missing/t.npy\", rand(9000, 2))\nprint(1)".into(), "cannot write"),
             ("print(sum(load(\"t.csv\")))".into(), "line 39001, column 2"),
             ("print(load(\"-\"))".into(), "it must be a file"),
+            ("print(load(\"/dev/stdin\"))".into(), "it must be a file"),
         ] {
             let table = "1,2\n".repeat(39_000) + "1,x\n" + &"1,2\n".repeat(100);
             let folder = Folder::new().with("test.mx", &script).with("t.csv", table);
