@@ -64,12 +64,13 @@ impl Files {
         }
     }
 
+    /// Whether the script is run by the command, and not by an embedder.
+    pub fn is_unconfined(&self) -> bool {
+        matches!(self, Self::Anywhere | Self::ReadAnywhere)
+    }
+
     pub fn allow_stdin(&self) -> io::Result<()> {
-        if let Self::Anywhere | Self::ReadAnywhere = self {
-            Ok(())
-        } else {
-            Err(denied("an embedded script has none"))
-        }
+        if self.is_unconfined() { Ok(()) } else { Err(denied("an embedded script has none")) }
     }
 }
 

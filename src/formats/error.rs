@@ -22,6 +22,8 @@ pub(super) enum Problem {
     Option(String),
     Content(Box<Flaw>),
     Memory(Box<OutOfMemory>),
+    /// A matrix that could have been read from disk, under a memory limit.
+    Unstreamed(Box<OutOfMemory>),
     /// A sparse matrix that is too large for a format that holds every entry.
     TooDense(Box<OutOfMemory>),
     /// From the interrupt, a temporary file or another rank.
@@ -123,7 +125,7 @@ impl fmt::Display for FileError {
             }
             Problem::Option(message) => f.write_str(message),
             Problem::Content(flaw) => f.write_str(&flaw.message),
-            Problem::Memory(error) => error.fmt(f),
+            Problem::Memory(error) | Problem::Unstreamed(error) => error.fmt(f),
             Problem::TooDense(error) => write!(f, "this format holds the zeros too: {error}"),
             Problem::Fault(fault) => fault.fmt(f),
         }
@@ -149,6 +151,8 @@ impl From<FileError> for Diagnostic {
                 Diagnostic { help: flaw.help, ..diagnostic(Code::FileContent) }
             }
             Problem::Memory(_) => diagnostic(Code::Memory),
+            Problem::Unstreamed(_) => diagnostic(Code::Memory)
+                .help("with `--memory-limit`, such as `--memory-limit 2G`, mx streams the file"),
             Problem::TooDense(_) => {
                 diagnostic(Code::Memory).help("`.mtx` and `.npz` files keep a matrix sparse")
             }

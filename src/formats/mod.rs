@@ -15,7 +15,8 @@ mod watch;
 pub use error::FileError;
 pub use options::Options;
 
-use crate::backend::{Context, gpu, scale};
+use crate::backend::scale::{self, Portion};
+use crate::backend::{Context, gpu};
 use crate::files::Files;
 use crate::ir::{FileOption, Layout};
 use crate::value::{DType, Element, Matrix, Scalar, Threads, Value};
@@ -193,6 +194,18 @@ pub fn save_leaves(
     Bundle::of(path)
         .and_then(|bundle| bundle.save(path, layout, leaves, context))
         .map_err(|problem| FileError::writing(path, problem))
+}
+
+/// The rows of a file's matrix that this process takes; `None` for all of them, in memory.
+fn portion(dtype: DType, shape: [usize; 2], context: &Context) -> Result<Option<Portion>, Problem> {
+    let Context { scale, memory, files, .. } = context;
+    let portion = scale.portion(dtype, shape, memory);
+    if cfg!(unix) && scale.spill.is_none() && files.is_unconfined() {
+        let rows = portion.as_ref().map_or(shape[0], |portion| portion.rows.len());
+        let room = memory.check_matrix(dtype, rows, shape[1]);
+        room.map_err(|refusal| Problem::Unstreamed(refusal.into()))?;
+    }
+    Ok(portion)
 }
 
 /// For a format that is not written by rows.

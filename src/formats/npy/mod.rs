@@ -30,8 +30,8 @@ pub fn load(
     let header = Header::read(&mut reader)?;
     header.check_length(source.len())?;
     let shape = header.matrix_shape(flatten)?;
-    let portion = context.scale.portion(dtype, shape, &context.memory);
-    match portion.filter(|_| !header.fortran_order || header.shape.len() <= 2) {
+    let has_lines = !header.fortran_order || header.shape.len() <= 2;
+    match if has_lines { super::portion(dtype, shape, context)? } else { None } {
         Some(portion) => large::load(source, &header, (dtype, shape), &portion, context),
         None => read_matrix(&mut reader, &header, shape, dtype, context),
     }

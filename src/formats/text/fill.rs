@@ -5,8 +5,8 @@ use super::number::{FromText, Kind, Notation, is_missing, plain};
 use super::records::{Cell, Cells, Record};
 use super::table::{Rows, Table};
 use crate::backend::scale::put;
-use crate::formats::convert;
 use crate::formats::error::{Flaw, Problem};
+use crate::formats::{convert, portion};
 use crate::value::{DType, Matrix, Scalar, with_element};
 use std::collections::HashMap;
 use std::mem::replace;
@@ -27,9 +27,7 @@ pub struct Plan<'a> {
 pub fn fill(table: &Table, plan: &Plan, dtype: DType) -> Result<Matrix, Problem> {
     let parser = Parser::new(table, plan);
     let cols = plan.fields.len();
-    if let Some(portion) =
-        table.context.scale.portion(dtype, [table.rows, cols], &table.context.memory)
-    {
+    if let Some(portion) = portion(dtype, [table.rows, cols], table.context)? {
         let own = with_element!(dtype, T => parser.rows::<T>(portion.rows.clone()))?;
         return Ok(portion.assemble(own, table.context)?);
     }

@@ -23,18 +23,19 @@ fn random_scripts_run_alike_from_disk() {
     run_alike(60, false, Folder::new, &[Mode { launcher: &[], args, rounds: true }]);
 }
 
+fn header(descr: &str, fortran: bool, [rows, cols]: [usize; 2]) -> Vec<u8> {
+    let order = if fortran { "True" } else { "False" };
+    let fields =
+        format!("{{'descr': '{descr}', 'fortran_order': {order}, 'shape': ({rows}, {cols}), }}");
+    [b"\x93NUMPY\x01\x00\x76\x00", format!("{fields:117}\n").as_bytes()].concat()
+}
+
 /// The bytes of a `.npy` file of 200,000×5, whose entry `[i, j]` is `(i + 3j) % 100`.
 fn table(descr: &str, fortran: bool, entry: impl Fn(u8) -> Vec<u8>) -> Vec<u8> {
-    let order = if fortran { "True" } else { "False" };
-    let header =
-        format!("{{'descr': '{descr}', 'fortran_order': {order}, 'shape': (200000, 5), }}");
     let position =
         |at: usize| if fortran { (at % 200_000, at / 200_000) } else { (at / 5, at % 5) };
     let entries = (0..1_000_000).map(position).flat_map(|(i, j)| entry(((i + 3 * j) % 100) as u8));
-    (b"\x93NUMPY\x01\x00\x76\x00".iter().copied())
-        .chain(format!("{header:117}\n").bytes())
-        .chain(entries)
-        .collect()
+    header(descr, fortran, [200_000, 5]).into_iter().chain(entries).collect()
 }
 
 #[test]
@@ -110,4 +111,17 @@ fn a_column_is_read_without_holding_the_whole_file() {
         "save(\"t.npy\", reshape(range(1.2e6), -1, 12)); save(\"turned.npy\", load(\"t.npy\")')
         print(sum(load(\"turned.npy\")[5, :]), load(\"turned.npy\")[11, 99_998])";
     assert_eq!(output(script, LIMIT), "59999900000 1199987\n");
+}
+
+#[test]
+fn a_file_that_does_not_fit_names_the_flag_that_streams_it() {
+    let header = header("|u1", false, [1 << 37, 8]);
+    let folder = Folder::new().with("t.npy", &header);
+    // The entries are a hole in the file, which takes no room.
+    let file = std::fs::File::options().write(true).open(folder.path().join("t.npy")).unwrap();
+    file.set_len(header.len() as u64 + (1 << 40)).unwrap();
+    let args = ["-e", "print(load(\"t.npy\")[-1, 3])"];
+    let stderr = folder.mx(&args).stderr;
+    assert!(stderr.contains("needs 8.8 TB") && stderr.contains("`--memory-limit`"), "{stderr}");
+    assert_eq!(folder.mx(&[&args, LIMIT].concat()).stdout, "0\n");
 }
