@@ -5,7 +5,7 @@ use super::Dispatcher;
 use crate::backend::cpu::routine::job::Job;
 use crate::backend::operands::{BAD_INPUT, may_overwrite};
 use crate::backend::routine::Operands;
-use crate::backend::scale::{fetch_all, gather, is_better_turned, leader, make, turned_if, update};
+use crate::backend::scale::{fetch_all, gather, is_better_turned, make, turned_if, update};
 use crate::backend::{Context, Fault, Values, region, sweep};
 use crate::ir::{Kernel, Node, NodeOp, Op, Output, Part, Routine, Sweep};
 use crate::ops::{AggregateOp, Axis};
@@ -19,6 +19,10 @@ const FEWEST_ROWS: usize = 256;
 
 fn matrices(args: &[Value]) -> impl Iterator<Item = &Matrix> {
     args.iter().filter_map(Value::as_matrix)
+}
+
+fn cloned(args: &[Value]) -> Vec<Matrix> {
+    matrices(args).cloned().collect()
 }
 
 fn is_plain(args: &[Value]) -> bool {
@@ -76,8 +80,7 @@ pub fn kernel(
         if let Some((output, target)) = kernel.target() {
             return update(backend, &forms.upright, [output, target], args, context);
         }
-        let is_wide =
-            leader(&Vec::from_iter(matrices(args).cloned())).is_some_and(is_better_turned);
+        let is_wide = context.scale.leader(&cloned(args)).is_some_and(is_better_turned);
         let turned = forms.turned.clone().filter(|_| is_wide);
         let (turn, op) = (turned.is_some(), Op::Kernel(turned.unwrap_or(forms.upright.clone())));
         turn_all(turn, args);
@@ -145,7 +148,10 @@ pub fn routine(
         (Diagonal, Some(first)) => return one(first.clone().diagonal().into()),
         (DeviceOf, Some(_)) => return one(Value::Str("cpu".into())),
         _ if is_plain(args) => None,
-        (GatherRows, Some(first)) if !is_better_turned(first) => {
+        (GatherRows, Some(first))
+            if !is_better_turned(first)
+                && (first.shares().is_some() || !context.scale.may_split(&cloned(args))) =>
+        {
             let (job, args) = (Job { threads: backend.threads(), context }, Operands(args));
             return one(gather::rows(job, args.matrix(0)?, args.matrix(1)?)?.into());
         }
@@ -168,9 +174,10 @@ fn product(
     args: &mut [Value],
     context: &mut Context,
 ) -> Result<Option<Values>, Fault> {
-    let factors = Vec::from_iter(matrices(args).cloned());
+    let factors = cloned(args);
     let is_right = |factor| std::ptr::eq(factor, &factors[1]);
-    let lead = leader(&factors).map(|factor| (is_right(factor), is_better_turned(factor)));
+    let lead =
+        context.scale.leader(&factors).map(|factor| (is_right(factor), is_better_turned(factor)));
     drop(factors);
     let (is_right, is_turned) = lead.unwrap_or_default();
     if !(is_right && is_turned) {

@@ -90,6 +90,24 @@ impl Scale {
         }
     }
 
+    /// The far matrix that decides how all of these are cut.
+    pub fn leader<'a>(&self, matrices: &'a [Matrix]) -> Option<&'a Matrix> {
+        let weight = |view: &&Matrix| {
+            (view.shares().is_some(), view.stored_part().numel(), !is_better_turned(view))
+        };
+        let may_split = self.may_split(matrices);
+        let leads =
+            |view: &&Matrix| if may_split { view.shares().is_some() } else { view.is_far() };
+        matrices.iter().filter(leads).max_by_key(weight)
+    }
+
+    /// Whether work on these could be split. If so, how it is done must not depend on which of
+    /// them are on disk, since another rank may have those in memory.
+    pub fn may_split(&self, matrices: &[Matrix]) -> bool {
+        self.ranks.is_some()
+            && matrices.iter().any(|view| view.shares().is_some() || view.is_broadcast())
+    }
+
     /// Waits for every rank, so that a file is not replaced while one reads it or before.
     pub fn meet(&self) -> Result<(), Fault> {
         self.any(false).map(drop)
@@ -139,12 +157,4 @@ pub fn is_better_turned(view: &Matrix) -> bool {
         (None, true) => view.is_far() && cols > rows.min(MOST_READS),
         (None, false) => view.is_far() && cols > rows.max(PIECE_BYTES),
     }
-}
-
-/// The far matrix that decides how all of these are cut.
-pub fn leader(matrices: &[Matrix]) -> Option<&Matrix> {
-    let weight = |view: &&Matrix| {
-        (view.shares().is_some(), view.stored_part().numel(), !is_better_turned(view))
-    };
-    matrices.iter().filter(|view| view.is_far()).max_by_key(weight)
 }

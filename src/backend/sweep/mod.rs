@@ -54,7 +54,7 @@ pub fn run(
         || !context.scale.fits(extent.result_bytes(sweep, extent.rows), &context.memory);
     // Alone, a stage can turn itself round, or go through its other operand.
     let is_awkward = sweep.stages.len() > 1
-        && (scale::leader(&tall).is_some_and(scale::is_better_turned)
+        && (context.scale.leader(&tall).is_some_and(scale::is_better_turned)
             || split.is_none() && launch.shared_operands(args).any(Matrix::is_far));
     drop(tall);
     if is_awkward || !is_needed && backend.device().is_some() {

@@ -5,7 +5,7 @@
 
 use super::{STEPS, assert_same_lines, expected_steps};
 use crate::random::{Mode, run_alike};
-use crate::support::{Folder, Outcome, files, repository};
+use crate::support::{Folder, Outcome, files, output, repository};
 
 macro_rules! mpi_tests {
     ($($test:item)*) => {$(
@@ -33,6 +33,13 @@ const OPEN_MPI: &[&str] = &[
 fn launch(launcher: &[&str], ranks: usize, folder: &Folder, args: &[&str]) -> Outcome {
     let count = ranks.to_string();
     folder.launch(&[launcher, &[&count]].concat(), &[&["--distributed"], args].concat())
+}
+
+/// Two ranks, each with arguments of its own.
+fn unlike(script: &str, [first, second]: [&[&str]; 2]) -> Outcome {
+    let rank = ["1", env!("CARGO_BIN_EXE_mx"), "--distributed", "test.mx"];
+    let args = [&MPICH[1..], &rank, first, &[":", "-n"], &rank, second].concat();
+    Folder::new().with("test.mx", script).execute(MPICH[0], &args, "")
 }
 
 fn run(ranks: usize, script: &str, flags: &[&str]) -> Outcome {
@@ -137,11 +144,19 @@ mpi_tests! {
     }
 
     fn ranks_that_take_different_steps_say_so() {
-        let folder = Folder::new().with("test.mx", "x = rand(99, 1)\nfor i in 0..arg(\"k\", 0) { print(sum(x + i)) }");
-        let own = |k| [env!("CARGO_BIN_EXE_mx"), "--distributed", "--split", "1", "test.mx", k];
-        let args = [&MPICH[1..], &["1"], &own("k=1"), &[":", "-n", "1"], &own("k=2")].concat();
-        let Outcome { status, stderr, .. } = folder.execute(MPICH[0], &args, "");
+        let script = "x = rand(99, 1)\nfor i in 0..arg(\"k\", 0) { print(sum(x + i)) }";
+        let Outcome { status, stderr, .. } = unlike(script, [&["--split", "1", "k=1"], &["--split", "1", "k=2"]]);
         assert_eq!((status, stderr.matches("different steps").count()), (Some(1), 1), "{stderr}");
+    }
+
+    fn ranks_agree_when_only_one_has_a_shared_matrix_on_disk() {
+        let script = "T = f64(randint(300, 3, 0, 9)); v = f64(randint(1, 290, 0, 9)); j = randint(2000, 1, 0, 300)
+            fn show(A) { print(A[1, 1], sum(A)) }
+            show(T[j, :]); show(ones(2000, 300) @ T); show(T' @ broadcast(v, 300, 290))
+            show(broadcast(v, 400, 290) - 1); show(ones(2000, 3) * T[0, :])";
+        let flags = ["--no-opt", "--split", "1000", "--spill", "1"];
+        let found = unlike(script, [&flags[..3], &flags]);
+        assert_eq!(found.stdout, output(script, &[]), "{}", found.stderr);
     }
 
     fn all_ranks_read_one_clock() {
