@@ -6,6 +6,8 @@
 use super::{STEPS, assert_same_lines, expected_steps};
 use crate::random::{Mode, run_alike};
 use crate::support::{Folder, Outcome, files, output, repository};
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 macro_rules! mpi_tests {
     ($($test:item)*) => {$(
@@ -157,6 +159,36 @@ mpi_tests! {
         let flags = ["--no-opt", "--split", "1000", "--spill", "1"];
         let found = unlike(script, [&flags[..3], &flags]);
         assert_eq!(found.stdout, output(script, &[]), "{}", found.stderr);
+    }
+
+    fn the_ranks_on_a_machine_share_its_memory() {
+        let available = |ranks| {
+            let stderr = run(ranks, "print(rand(1e13, 1))", &[]).stderr;
+            let words: Vec<_> = stderr.lines().next().unwrap().split(' ').collect();
+            let [.., size, unit, "is", "available"] = words[..] else { panic!("{stderr}") };
+            let power = ["MB", "GB", "TB"].iter().position(|own| *own == unit).unwrap();
+            size.parse::<f64>().unwrap() * 1000f64.powi(power as i32)
+        };
+        assert_eq!((available(1) / available(3)).round(), 3.0);
+    }
+
+    fn an_interrupted_save_leaves_no_file() {
+        let script = "save(\"t.csv\", broadcast(rand(9000, 1), 9000, 9000))";
+        for launcher in [MPICH, OPEN_MPI] {
+            let folder = Folder::new();
+            let count = || std::fs::read_dir(folder.path()).unwrap().count();
+            let mx = ["2", env!("CARGO_BIN_EXE_mx"), "--distributed", "--split", "1", "-e", script];
+            let mut ranks = Command::new(launcher[0]);
+            ranks.args(&launcher[1..]).args(mx).current_dir(folder.path());
+            let mut ranks = ranks.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+            while count() == 0 {
+                assert_eq!(ranks.try_wait().unwrap(), None);
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            folder.execute("sh", &["-c", &format!("kill -INT {}", ranks.id())], "");
+            assert!(!ranks.wait().unwrap().success());
+            assert_eq!(count(), 0, "{}", launcher[0]);
+        }
     }
 
     fn all_ranks_read_one_clock() {
