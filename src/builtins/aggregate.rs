@@ -1,10 +1,10 @@
 //! One result for a whole matrix, for each column or for each row.
 
 use super::Rule::Direct;
-use super::operands::{axis, float_dtype, lanes, matrix, reduce, require_value, routine, square};
+use super::operands::{axis, lanes, matrix, reduce, require_value, routine, square};
 use super::{Call, elementwise, shape};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::emit::{Builder, Checked, Mat, Ty, Val};
+use crate::emit::{Builder, Checked, Mat, Ty, Val, float_dtype};
 use crate::ir::Routine;
 use crate::ops::{AggregateOp, Axis, BinaryOp, UnaryOp};
 use crate::value::DType;

@@ -2,9 +2,9 @@
 
 use super::Call;
 use super::Rule::Direct;
-use super::operands::{float_dtype, matrix, namesake, reduce, routine, square};
+use super::operands::{matrix, namesake, reduce, routine, square};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::emit::{Absent, Builder, Checked, Group, Mat, Test, Ty, Val, common_dtype};
+use crate::emit::{Absent, Builder, Checked, Group, Mat, Test, Ty, Val, common_dtype, float_dtype};
 use crate::ir::{Routine, Size};
 use crate::ops::{AggregateOp, Axis, BinaryOp, UnaryOp};
 use crate::value::DType;

@@ -95,11 +95,6 @@ pub fn largest(b: &mut Builder, matrix: &Mat, axis: Axis) -> Val {
     b.emit(Op::Aggregate(AggregateOp::Max, axis), &matrix.ids, ty)
 }
 
-/// The element type in which a function of floats works.
-pub fn float_dtype(dtype: DType) -> DType {
-    if dtype.is_float() { dtype } else { DType::F64 }
-}
-
 /// As `i64`; a float that is not a whole number fails.
 pub fn whole_numbers(b: &mut Builder, matrix: &Mat) -> Mat {
     if matrix.dtype.is_float() && matrix.ty.whole_range().is_none() {

@@ -3,9 +3,9 @@
 use super::Call;
 use super::Rule::Direct;
 use super::elementwise::together;
-use super::operands::{axis, float_dtype, lanes, largest, matrix, reduce, require_value, vector};
+use super::operands::{axis, lanes, largest, matrix, reduce, require_value, vector};
 use crate::diagnostic::Code;
-use crate::emit::{Builder, Checked, Mat, Test, Ty, Val, common_dtype};
+use crate::emit::{Builder, Checked, Mat, Test, Ty, Val, common_dtype, float_dtype};
 use crate::ops::{AggregateOp, Axis, BinaryOp::*, UnaryOp};
 use crate::value::{DType, Scalar};
 

@@ -1,6 +1,6 @@
 //! Getting the kind of value that an operation needs out of the one that it was given.
 
-use super::{Absent, Builder, Checked, Failed, Mat, MatrixTy, Test, Ty, Val};
+use super::{Absent, Builder, Checked, Failed, Mat, MatrixTy, Test, Ty, Val, float_dtype};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::ir::{Op, Size};
 use crate::ops::{self, BinaryOp, UnaryOp};
@@ -79,7 +79,7 @@ impl Builder<'_> {
     /// A float matrix: `f64` unless it is `f32` already.
     pub fn need_float_matrix(&mut self, val: &Val) -> Checked<Mat> {
         let matrix = self.need_matrix(val)?;
-        Ok(if matrix.dtype.is_float() { matrix } else { self.cast_matrix(&matrix, DType::F64) })
+        Ok(self.cast_matrix(&matrix, float_dtype(matrix.dtype)))
     }
 
     /// A number or bool; a 1×1 matrix counts as one. `wanted` is what the message asks for.
@@ -214,7 +214,7 @@ impl Builder<'_> {
         }
     }
 
-    pub fn not_constant<T>(&mut self, val: &Val, what: &str) -> Checked<T> {
+    fn not_constant<T>(&mut self, val: &Val, what: &str) -> Checked<T> {
         let error = Diagnostic::error(Code::NotConstant, format!("{what} must be a constant"))
             .at(val.span)
             .label(val.span, "not known before the run")

@@ -4,7 +4,7 @@ use super::{Builder, Checked, Test, Ty, Val};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::ir::{Op, Size};
 use crate::ops::{self, AggregateOp, Axis, BinaryOp, UnaryOp};
-use crate::value::DType;
+use crate::value::{DType, Scalar};
 
 /// The element type in which operands meet: a scalar takes the matrices' type where it can.
 pub fn common_dtype<'v>(operands: impl IntoIterator<Item = &'v Val> + Clone) -> DType {
@@ -23,33 +23,13 @@ pub fn common_dtype<'v>(operands: impl IntoIterator<Item = &'v Val> + Clone) -> 
     }
 }
 
-fn as_float(dtype: DType) -> DType {
+/// The element type in which a function of floats works.
+pub fn float_dtype(dtype: DType) -> DType {
     if dtype.is_float() { dtype } else { DType::F64 }
 }
 
 fn as_number(dtype: DType) -> DType {
     if dtype == DType::Bool { DType::I64 } else { dtype }
-}
-
-/// How a script writes the operation.
-fn spelling(op: BinaryOp) -> &'static str {
-    use BinaryOp::*;
-    let symbols = [
-        (Add, "+"),
-        (Sub, "-"),
-        (Mul, "*"),
-        (Div, "/"),
-        (FloorDiv, "//"),
-        (Mod, "%"),
-        (Pow, "^"),
-        (Eq, "=="),
-        (Ne, "!="),
-        (Lt, "<"),
-        (Le, "<="),
-        (Gt, ">"),
-        (Ge, ">="),
-    ];
-    symbols.iter().find(|(own, _)| *own == op).map_or(op.name(), |(_, symbol)| symbol)
 }
 
 impl Builder<'_> {
@@ -60,7 +40,7 @@ impl Builder<'_> {
             UnaryOp::Not => self.logical_operand("not", &val).map(|()| dtype)?,
             UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Round if !dtype.is_float() => return Ok(val),
             _ if op.result(DType::I64).is_some() => as_number(dtype),
-            _ => as_float(dtype),
+            _ => float_dtype(dtype),
         };
         let val = self.cast(&val, dtype);
         if let Some(Ok(folded)) = val.ty.constant().map(|constant| ops::scalar::unary(op, constant))
@@ -88,12 +68,12 @@ impl Builder<'_> {
                 (op, common)
             }
             Mul if common == DType::Bool => (And, common),
-            Div | Pow | Atan2 | MulZero => (op, as_float(common)),
+            Div | Pow | Atan2 | MulZero => (op, float_dtype(common)),
             Min | Max | First | Second => (op, common),
             _ if op.is_comparison() => (op, comparison_dtype(common, &operands)),
             _ => (op, as_number(common)),
         };
-        let shape = self.unify(spelling(op), dtype, &mut operands)?;
+        let shape = self.unify(op.symbol().unwrap_or(op.name()), dtype, &mut operands)?;
         if matches!(op, FloorDiv | Mod) && shape.is_some() && !dtype.is_float() {
             self.require_nonzero(&operands[1])?;
         }
@@ -192,9 +172,9 @@ impl Builder<'_> {
     }
 
     fn compare_sizes(&self, op: BinaryOp, a: &Size, b: &Size) -> Option<bool> {
-        let gap = crate::value::Scalar::Int((a - b).constant()?);
-        let result = ops::scalar::binary(op, gap, crate::value::Scalar::Int(0)).ok()?;
-        Some(result == crate::value::Scalar::Bool(true))
+        let gap = Scalar::Int((a - b).constant()?);
+        let result = ops::scalar::binary(op, gap, Scalar::Int(0)).ok()?;
+        Some(result == Scalar::Bool(true))
     }
 
     fn logical_operand(&mut self, operator: &str, val: &Val) -> Checked<()> {

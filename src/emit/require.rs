@@ -1,9 +1,9 @@
 //! The four rules: a test of sizes is proved, refuted, refused because sizes are named, moved up
 //! to where its sizes become known, or left where it stands.
 
-use super::{Builder, Checked, Failed, Message, Report, Template, Ty, Val};
+use super::{Builder, Checked, Failed, Message, Report, SymbolKind, Template, Ty, Val};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Id, Op, Size, Type};
+use crate::ir::{Atom, Id, Op, Size, Type};
 use crate::ops::{BinaryOp, UnaryOp};
 use std::sync::Arc;
 
@@ -124,6 +124,18 @@ impl<'a> Builder<'a> {
             Test::AtMost(..) if self.is_nonnegative(&gap) => Some(true),
             Test::AtMost(..) => gap.constant().map(|_| false),
         }
+    }
+
+    pub fn is_nonnegative(&self, size: &Size) -> bool {
+        let atom_is = |atom: &Atom| match atom {
+            Atom::Symbol(id) => self.symbol(*id).kind != SymbolKind::Int,
+            Atom::Quotient(size, _) => self.is_nonnegative(size),
+            Atom::Min(a, b) => self.is_nonnegative(a) && self.is_nonnegative(b),
+            Atom::Max(a, b) => self.is_nonnegative(a) || self.is_nonnegative(b),
+        };
+        size.terms().is_some_and(|terms| {
+            terms.iter().all(|(factors, by)| *by > 0 && factors.iter().all(atom_is))
+        })
     }
 
     pub(super) fn is_established(&self, test: &Test) -> bool {

@@ -2,8 +2,7 @@
 
 use super::{Builder, Group, MatrixTy, Ty, Val};
 use crate::diagnostic::Span;
-use crate::ir::{Atom, Id, Ids, Instruction, Op, Program, Routine, Size, Type};
-use crate::ops::BinaryOp;
+use crate::ir::{Id, Ids, Instruction, Op, Program, Routine, Size, Type};
 use crate::syntax::ast::Name;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -257,55 +256,6 @@ impl Builder<'_> {
         }
     }
 
-    /// The size in terms of its symbols' names, which may differ from the symbols by a constant.
-    pub(super) fn as_named(&self, size: &Size) -> Size {
-        size.substitute(&|id| &Size::from(id) + &self.symbol(id).offset.into())
-    }
-
-    pub fn show_size(&self, size: &Size) -> String {
-        if !size.is_known() {
-            return "?".into();
-        }
-        self.as_named(size)
-            .show_grouped(&|id| self.symbol(id).name.as_deref().unwrap_or("?").into())
-    }
-
-    /// A size that stands alone, without parentheses.
-    pub(super) fn show_sum(&self, size: &Size) -> String {
-        self.as_named(size).show(&|id| self.symbol(id).name.as_deref().unwrap_or("?").into())
-    }
-
-    /// `3×4 f64`, `int`, `list of string`.
-    pub fn show(&self, ty: &Ty) -> String {
-        ty.show(&mut |size| self.show_size(size))
-    }
-
-    /// `a 3×4 matrix`, `an int`, `a list`.
-    pub fn describe(&self, ty: &Ty) -> String {
-        match ty {
-            Ty::Matrix(_) => format!("a matrix ({})", self.show(ty)),
-            Ty::Group(Group::Tuple, _) => "a tuple".into(),
-            Ty::Group(Group::Record, _) => "a record".into(),
-            Ty::Group(Group::Function(_), _) => "a function".into(),
-            Ty::Absent(_) => "`none`".into(),
-            Ty::Optional(_, inner) => self.describe(inner),
-            Ty::Int(_) | Ty::DType(_) | Ty::List(None) => format!("an {}", self.show(ty)),
-            _ => format!("a {}", self.show(ty)),
-        }
-    }
-
-    pub fn is_nonnegative(&self, size: &Size) -> bool {
-        let atom_is = |atom: &Atom| match atom {
-            Atom::Symbol(id) => self.symbol(*id).kind != SymbolKind::Int,
-            Atom::Quotient(size, _) => self.is_nonnegative(size),
-            Atom::Min(a, b) => self.is_nonnegative(a) && self.is_nonnegative(b),
-            Atom::Max(a, b) => self.is_nonnegative(a) || self.is_nonnegative(b),
-        };
-        size.terms().is_some_and(|terms| {
-            terms.iter().all(|(factors, by)| *by > 0 && factors.iter().all(atom_is))
-        })
-    }
-
     /// Records what a parameter's leaves depend on; otherwise a bool among them may be any test.
     pub fn note_inputs(&mut self, params: &[Id], inputs: &[Id]) {
         params.iter().for_each(|&param| {
@@ -337,55 +287,5 @@ impl Builder<'_> {
                 }
             }
         }
-    }
-
-    /// The size as an int of the script. It must be known.
-    pub fn size(&mut self, size: &Size) -> Val {
-        let mut total = None;
-        for (factors, coefficient) in
-            size.terms().expect("a value's sizes are known").into_iter().rev()
-        {
-            let subtract = total.is_some() && coefficient < 0 && coefficient != i64::MIN;
-            let coefficient = if subtract { -coefficient } else { coefficient };
-            let mut term =
-                (coefficient != 1 || factors.is_empty()).then(|| self.int(coefficient).id());
-            for atom in &factors {
-                let factor = self.atom(atom);
-                term = Some(term.map_or(factor, |term| self.int_op(BinaryOp::Mul, term, factor)));
-            }
-            let op = if subtract { BinaryOp::Sub } else { BinaryOp::Add };
-            total = term.map(|term| total.map_or(term, |total| self.int_op(op, total, term)));
-        }
-        let id = total.unwrap_or_else(|| self.int(0).id());
-        Val::new(Ty::Int(size.clone()), &[id], self.span)
-    }
-
-    pub fn size_ids<const N: usize>(&mut self, sizes: &[Size; N]) -> [Id; N] {
-        sizes.each_ref().map(|size| self.size(size).id())
-    }
-
-    fn atom(&mut self, atom: &Atom) -> Id {
-        let (op, a, b) = match atom {
-            Atom::Symbol(id) => return *id,
-            Atom::Quotient(size, by) => (BinaryOp::FloorDiv, size.clone(), Size::from(*by)),
-            Atom::Min(a, b) => (BinaryOp::Min, a.clone(), b.clone()),
-            Atom::Max(a, b) => (BinaryOp::Max, a.clone(), b.clone()),
-        };
-        let [a, b] = self.size_ids(&[a, b]);
-        self.int_op(op, a, b)
-    }
-
-    fn int_op(&mut self, op: BinaryOp, a: Id, b: Id) -> Id {
-        self.emit_raw(Op::Binary(op), &[a, b], vec![Type::Int])[0]
-    }
-
-    /// Arithmetic on sizes that always gives a known size, with a new symbol if need be.
-    pub fn size_op(&mut self, op: BinaryOp, a: &Size, b: &Size) -> Size {
-        let size = a.apply(op, b);
-        if size.is_known() {
-            return size;
-        }
-        let args = self.size_ids(&[a.clone(), b.clone()]);
-        self.emit(Op::Binary(op), &args, Ty::Int(size)).id().into()
     }
 }

@@ -23,6 +23,7 @@ mod steps;
 mod sweep;
 #[cfg(test)]
 mod tests;
+mod text;
 
 pub use profile::Profile;
 

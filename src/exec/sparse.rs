@@ -57,10 +57,7 @@ impl Machine<'_, '_> {
     }
 
     fn makes_sparse(&self) -> bool {
-        self.plan.functions.iter().any(|function| {
-            (0..function.steps.len()).filter_map(|step| function.operation(step)).any(
-                |operation| matches!(operation.op, Op::Routine(routine) if routine.makes_sparse()),
-            )
-        })
+        let mut operations = self.plan.functions.iter().flat_map(|function| &function.operations);
+        operations.any(|at| matches!(at.op, Op::Routine(routine) if routine.makes_sparse()))
     }
 }

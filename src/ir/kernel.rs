@@ -93,3 +93,11 @@ pub enum Output {
         target: usize,
     },
 }
+
+impl Output {
+    pub fn node(self) -> usize {
+        let (Self::Store { node } | Self::Aggregate { node, .. } | Self::Update { node, .. }) =
+            self;
+        node
+    }
+}

@@ -32,11 +32,13 @@ pub fn prune(program: &mut Program, keep_matrices: bool) {
             Signature { id, params, results: needed[facts.results.clone()].to_vec() }
         })
         .collect();
-    let mut sweep = Sweep { needed: &needed, signatures, instructions: instructions.into_iter() };
+    let mut remover =
+        Remover { needed: &needed, signatures, instructions: instructions.into_iter() };
     for (index, function) in program.functions.iter_mut().enumerate() {
-        sweep.block(&mut function.body);
-        function.body.params = chosen(&function.body.params, 0, &sweep.signatures[index].params);
-        function.body.results = chosen(&function.body.results, 0, &sweep.signatures[index].results);
+        remover.block(&mut function.body);
+        function.body.params = chosen(&function.body.params, 0, &remover.signatures[index].params);
+        function.body.results =
+            chosen(&function.body.results, 0, &remover.signatures[index].results);
     }
     let mut facts = functions.iter();
     program.functions.retain(|_| facts.next().is_some_and(|facts| needed[facts.called]));
@@ -193,13 +195,13 @@ struct Signature {
     results: Vec<bool>,
 }
 
-struct Sweep<'a> {
+struct Remover<'a> {
     needed: &'a [bool],
     signatures: Vec<Signature>,
     instructions: std::vec::IntoIter<Fact>,
 }
 
-impl Sweep<'_> {
+impl Remover<'_> {
     fn block(&mut self, block: &mut Block) {
         block.instructions.retain_mut(|instruction| {
             let runs = self.instructions.next().is_some_and(|fact| self.needed[fact]);

@@ -63,6 +63,28 @@ named_enum! {
 }
 
 impl BinaryOp {
+    /// The operator that a script writes, unless it calls a function.
+    pub fn symbol(self) -> Option<&'static str> {
+        use BinaryOp::*;
+        Some(match self {
+            Add => "+",
+            Sub => "-",
+            Mul => "*",
+            Div => "/",
+            FloorDiv => "//",
+            Mod => "%",
+            Pow => "^",
+            Eq => "==",
+            Ne => "!=",
+            Lt => "<",
+            Le => "<=",
+            Gt => ">",
+            Ge => ">=",
+            And | Or => self.name(),
+            Min | Max | Atan2 | SquaredDiff | First | Second | MulZero => return None,
+        })
+    }
+
     pub fn is_comparison(self) -> bool {
         use BinaryOp::*;
         matches!(self, Eq | Ne | Lt | Le | Gt | Ge)

@@ -33,17 +33,12 @@ fn unary_text(op: UnaryOp, x: i64) -> String {
 }
 
 fn binary_text(op: BinaryOp, a: i64, b: i64) -> String {
-    let symbol = match op {
-        BinaryOp::Add => "+",
-        BinaryOp::Sub => "-",
-        BinaryOp::Mul => "*",
-        BinaryOp::FloorDiv => "//",
-        BinaryOp::Mod => "%",
-        BinaryOp::Pow if a < 0 => return format!("({a})^{b}"),
-        BinaryOp::Pow => return format!("{a}^{b}"),
-        _ => return format!("{}({a}, {b})", op.name()),
-    };
-    format!("{a} {symbol} {b}")
+    match (op, op.symbol()) {
+        (BinaryOp::Pow, _) if a < 0 => format!("({a})^{b}"),
+        (BinaryOp::Pow, _) => format!("{a}^{b}"),
+        (_, Some(symbol)) => format!("{a} {symbol} {b}"),
+        (_, None) => format!("{}({a}, {b})", op.name()),
+    }
 }
 
 impl From<ScalarError> for Diagnostic {

@@ -1,9 +1,8 @@
 //! Gives each reader of a cheap expression that only aggregates consume its own copy, so that the
 //! expression is never stored. Copies that end up in one kernel become one node again.
 
-use super::role::Role;
+use super::role::{Role, is_cheap};
 use crate::ir::{Block, Id, Ids, Instruction, Op, Program};
-use crate::ops::{BinaryOp, UnaryOp};
 use std::collections::{HashMap, HashSet};
 
 const MAX_OPERATIONS: usize = 4;
@@ -110,19 +109,6 @@ fn recipe(
         operations,
         reads,
     })
-}
-
-pub fn is_cheap(op: &Op) -> bool {
-    use UnaryOp::*;
-    match op {
-        Op::Unary(op) => {
-            matches!(op, Neg | Abs | Sign | Square | Relu | Not | IsNan | IsInf | IsFinite)
-        }
-        Op::Binary(op) => {
-            !matches!(op, BinaryOp::FloorDiv | BinaryOp::Mod | BinaryOp::Pow | BinaryOp::Atan2)
-        }
-        _ => true,
-    }
 }
 
 fn copy(

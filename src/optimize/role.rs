@@ -1,6 +1,7 @@
 //! The part that an instruction can play in a fused kernel.
 
 use crate::ir::{Effect, Instruction, Op, Program, Routine};
+use crate::ops::{BinaryOp, UnaryOp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -45,4 +46,18 @@ pub fn is_view(op: &Op) -> bool {
         op,
         Slice | Transpose | Broadcast { .. } | Reshape { .. } | Op::Routine(Routine::Diagonal)
     )
+}
+
+/// Of an elementwise operation: whether repeating it costs less than reading its stored result.
+pub fn is_cheap(op: &Op) -> bool {
+    use UnaryOp::*;
+    match op {
+        Op::Unary(op) => {
+            matches!(op, Neg | Abs | Sign | Square | Relu | Not | IsNan | IsInf | IsFinite)
+        }
+        Op::Binary(op) => {
+            !matches!(op, BinaryOp::FloorDiv | BinaryOp::Mod | BinaryOp::Pow | BinaryOp::Atan2)
+        }
+        _ => true,
+    }
 }

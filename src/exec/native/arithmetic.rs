@@ -1,10 +1,11 @@
 //! The scalar operations. Those that take a few instructions are inline, and the rest call `ops`.
 
-use super::super::code::Register;
 use super::callbacks::{float_binary, float_unary, int_power};
 use super::entries::stored_type;
 use super::facts::{Bounds, may_overflow};
-use super::translate::{Translator, scalar_type};
+use super::scalars::scalar_type;
+use super::translate::Translator;
+use crate::exec::code::Register;
 use crate::ops::{BinaryOp, UnaryOp};
 use crate::value::DType;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};

@@ -1,8 +1,8 @@
 //! Branches that native code does without. Cranelift removes none itself.
 
-use super::super::code::{Register, from_bits, to_bits};
-use super::super::steps::Step;
 use super::translate::Translator;
+use crate::exec::code::{Register, from_bits, to_bits};
+use crate::exec::steps::Step;
 use crate::ops::{BinaryOp, scalar};
 use crate::value::DType;
 use cranelift_codegen::ir::condcodes::IntCC;

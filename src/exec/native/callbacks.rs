@@ -1,8 +1,8 @@
 //! What native code is told about values, and the functions that it calls.
 
-use super::super::code::{Function, Register};
-use super::super::steps::{self, Window};
 use crate::backend::Interrupt;
+use crate::exec::code::{Function, Register};
+use crate::exec::steps::{self, Window};
 use crate::ops::elementwise::{self, Binary, BinaryVisitor, Unary, UnaryVisitor};
 use crate::ops::{BinaryOp, UnaryOp, scalar};
 use crate::value::{DType, Element, Matrix, Scalar, Value, with_element};

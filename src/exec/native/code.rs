@@ -1,11 +1,11 @@
 //! One loop's executable memory, and the way into it.
 
-use super::super::code::Function;
-use super::super::steps::Window;
 use super::callbacks::{Call, View, Viewed};
 use super::flow::Flow;
 use super::translate::translate;
 use crate::backend::Interrupt;
+use crate::exec::code::Function;
+use crate::exec::steps::Window;
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
 use std::ops::Range;

@@ -1,8 +1,8 @@
 //! Reading and writing the entries of matrices.
 
-use super::super::code::Register;
 use super::callbacks::{FIELDS, Field, Viewed};
 use super::translate::{TRUSTED, Translator};
+use crate::exec::code::Register;
 use crate::value::DType;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, F64, I8, I32, I64};

@@ -2,9 +2,9 @@
 //!
 //! Only `Copy` and `Next` write a register that another step writes too, so one pass is enough.
 
-use super::super::code::{Kind, Register};
-use super::super::steps::{Counter, Step};
 use super::flow::Flow;
+use crate::exec::code::{Kind, Register};
+use crate::exec::steps::{Counter, Step};
 use crate::ops::BinaryOp;
 use crate::value::DType;
 

@@ -1,8 +1,8 @@
 //! A loop's steps, and which scalars matter at each.
 
-use super::super::code::{Function, Place, Register};
-use super::super::steps::{Counter, Step};
 use super::callbacks::Viewed;
+use crate::exec::code::{Function, Place, Register};
+use crate::exec::steps::{Counter, Step};
 use crate::ops::{BinaryOp, UnaryOp};
 use crate::value::DType;
 use smallvec::{SmallVec, smallvec};

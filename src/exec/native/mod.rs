@@ -8,8 +8,10 @@ mod branches;
 mod callbacks;
 mod code;
 mod entries;
+mod exits;
 mod facts;
 mod flow;
+mod scalars;
 mod translate;
 
 use super::code::Function;

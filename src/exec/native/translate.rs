@@ -1,20 +1,21 @@
-//! A loop's steps as Cranelift's instructions: registers, control flow, and the ways out.
+//! A loop's steps as Cranelift's instructions, in order.
 
-use super::super::code::Register;
-use super::super::steps::{Counter, Step};
 use super::callbacks::{Call, Viewed};
 use super::entries::Views;
-use super::facts::{Fact, facts};
+use super::exits::Exits;
 use super::flow::Flow;
+use super::scalars::{Scalars, scalar_type};
+use crate::exec::code::Register;
+use crate::exec::steps::{Counter, Step};
 use crate::ops::BinaryOp;
 use crate::value::DType;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{F64, I8, I64};
+use cranelift_codegen::ir::types::{I8, I64};
 use cranelift_codegen::ir::{
-    AbiParam, Block, Function, InstBuilder, MemFlagsData, Signature, Type, Value,
+    AbiParam, Block, Function, InstBuilder, MemFlagsData, Signature, Value,
 };
 use cranelift_codegen::isa::TargetFrontendConfig;
-use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -23,21 +24,16 @@ pub const TRUSTED: MemFlagsData = MemFlagsData::trusted();
 
 pub struct Translator<'a> {
     pub builder: FunctionBuilder<'a>,
+    pub scalars: Scalars,
     pub views: Views,
+    pub exits: Exits,
     pub flow: &'a Flow<'a>,
     /// The bits of what has been set to a constant since paths last met.
     pub known: HashMap<Register, u64>,
     /// In a side of an `if` that runs regardless, whether it is the one that counts.
     pub taken: Option<Value>,
-    facts: Vec<Fact>,
-    variables: HashMap<Register, Variable>,
     /// For the steps that the code so far jumps to.
     pub labels: HashMap<usize, Block>,
-    /// A step since which nothing has been overwritten. The interpreter can start again there, so
-    /// all the guards that follow it share one way out, which is made when the first needs it.
-    restart: (usize, Option<Block>),
-    exits: Vec<(usize, Block)>,
-    scalars: Value,
     flag: Value,
     call: Value,
 }
@@ -63,12 +59,9 @@ pub fn translate(
         flow,
         known: HashMap::new(),
         taken: None,
-        facts: facts(flow),
-        variables: HashMap::new(),
         labels: HashMap::new(),
-        restart: (flow.body.start, None),
-        exits: Vec::new(),
-        scalars,
+        exits: Exits::default(),
+        scalars: Scalars::new(scalars, flow),
         flag,
         call,
     };
@@ -80,22 +73,7 @@ pub fn translate(
     translator.builder.finalize(target);
 }
 
-/// A bool is 0 or 1, as in the interpreter.
-pub fn scalar_type(dtype: DType) -> Type {
-    if dtype.is_float() { F64 } else { I64 }
-}
-
 impl Translator<'_> {
-    fn load_scalars(&mut self) {
-        for &register in self.flow.live(self.flow.body.start) {
-            if self.fact(register).constant.is_none() {
-                let (ty, offset) = (self.type_of(register), 8 * register as i32);
-                let value = self.builder.ins().load(ty, TRUSTED, self.scalars, offset);
-                self.write(register, value);
-            }
-        }
-    }
-
     fn body(&mut self) {
         let Range { start, end } = self.flow.body;
         let (mut at, mut reached) = (start, true);
@@ -112,7 +90,8 @@ impl Translator<'_> {
                 self.builder.switch_to_block(label);
                 self.views.forget_addresses();
                 self.known.clear();
-                (self.restart, reached) = ((at, None), true);
+                self.exits.restart_at(at);
+                reached = true;
             }
             if reached
                 && at < end
@@ -125,9 +104,8 @@ impl Translator<'_> {
                 match self.flow.target(at).filter(|_| at < end) {
                     Some(to) => self.jump(to),
                     None => {
-                        self.restart = (at, None);
-                        let exit = self.exit();
-                        self.builder.ins().jump(exit, &[]);
+                        self.exits.restart_at(at);
+                        self.leave();
                     }
                 }
                 reached = false;
@@ -149,7 +127,7 @@ impl Translator<'_> {
             }
             Step::Copy([to, from]) => {
                 self.views.forget_addresses();
-                self.restart = (at + 1, None);
+                self.exits.restart_at(at + 1);
                 (to, self.read(from, self.type_of(to)))
             }
             Step::Get { to, matrix, at: position } => {
@@ -171,13 +149,13 @@ impl Translator<'_> {
             Step::Set { matrix, at: position, entry, dtype } => {
                 let entry = self.read(entry, scalar_type(dtype));
                 self.set(matrix, self.flow.element_type(at)?, position, entry);
-                self.restart = (at + 1, None);
+                self.exits.restart_at(at + 1);
             }
             Step::Constant { .. } | Step::Move(_) | Step::Share(_) | Step::Drop(_) => {
                 let step = self.int(at as i64);
                 let views = self.call(Call::rearrange as _, &[self.call, step]);
                 self.load_views(views);
-                self.restart = (at + 1, None);
+                self.exits.restart_at(at + 1);
             }
             Step::Require(condition) => {
                 let condition = self.read(condition, I64);
@@ -196,7 +174,7 @@ impl Translator<'_> {
                 self.go_on_if(turns, exit);
             }
             Step::Next(counter, body) => {
-                self.restart = (at, None);
+                self.exits.restart_at(at);
                 let interrupted = self.builder.ins().atomic_load(I8, TRUSTED, self.flag);
                 self.leave_if(interrupted);
                 let index = self.binary(BinaryOp::Add, DType::I64, counter.index, counter.step)?;
@@ -205,7 +183,7 @@ impl Translator<'_> {
                 self.go_on_unless(turns, body);
                 self.views.forget_addresses();
                 self.known.clear();
-                self.restart = (at + 1, None);
+                self.exits.restart_at(at + 1);
             }
             _ => return None,
         }
@@ -224,7 +202,7 @@ impl Translator<'_> {
         *self.labels.entry(at).or_insert_with(|| self.builder.create_block())
     }
 
-    fn go_on_if(&mut self, condition: Value, otherwise: Block) {
+    pub fn go_on_if(&mut self, condition: Value, otherwise: Block) {
         let next = self.builder.create_block();
         self.builder.ins().brif(condition, next, &[], otherwise, &[]);
         self.builder.seal_block(next);
@@ -236,85 +214,6 @@ impl Translator<'_> {
         self.builder.ins().brif(condition, otherwise, &[], next, &[]);
         self.builder.seal_block(next);
         self.builder.switch_to_block(next);
-    }
-
-    /// Leaves the step to the interpreter unless the condition holds.
-    pub fn require(&mut self, condition: Value) {
-        let exit = self.exit();
-        self.go_on_if(condition, exit);
-    }
-
-    pub fn leave_if(&mut self, condition: Value) {
-        let condition =
-            self.taken.map_or(condition, |taken| self.builder.ins().band(taken, condition));
-        let exit = self.exit();
-        self.go_on_unless(condition, exit);
-    }
-
-    fn exit(&mut self) -> Block {
-        let (at, exit) = &mut self.restart;
-        *exit.get_or_insert_with(|| {
-            let block = self.builder.create_block();
-            self.builder.set_cold_block(block);
-            self.exits.push((*at, block));
-            block
-        })
-    }
-
-    fn write_exits(&mut self) {
-        for (at, block) in std::mem::take(&mut self.exits) {
-            self.builder.switch_to_block(block);
-            for &register in self.flow.live(at).intersection(&self.flow.written) {
-                let value = self.read(register, self.type_of(register));
-                self.builder.ins().store(TRUSTED, value, self.scalars, 8 * register as i32);
-            }
-            let at = self.int(at as i64);
-            self.builder.ins().return_(&[at]);
-        }
-    }
-
-    pub fn fact(&self, register: Register) -> Fact {
-        self.facts[register as usize]
-    }
-
-    fn type_of(&self, register: Register) -> Type {
-        if self.fact(register).float { F64 } else { I64 }
-    }
-
-    fn variable(&mut self, register: Register) -> Variable {
-        let ty = self.type_of(register);
-        *self.variables.entry(register).or_insert_with(|| self.builder.declare_var(ty))
-    }
-
-    pub fn read(&mut self, register: Register, ty: Type) -> Value {
-        match self.fact(register).constant {
-            Some(bits) if ty == F64 => self.builder.ins().f64const(f64::from_bits(bits)),
-            Some(bits) => self.int(bits as i64),
-            None => {
-                let variable = self.variable(register);
-                let value = self.builder.use_var(variable);
-                self.with_bits_of(value, ty)
-            }
-        }
-    }
-
-    /// Widens the result of a comparison.
-    pub fn write(&mut self, register: Register, value: Value) {
-        let value = self.with_bits_of(value, self.type_of(register));
-        let variable = self.variable(register);
-        self.builder.def_var(variable, value);
-    }
-
-    fn with_bits_of(&mut self, value: Value, ty: Type) -> Value {
-        match self.builder.func.dfg.value_type(value) {
-            same if same == ty => value,
-            I8 => self.builder.ins().uextend(I64, value),
-            _ => self.builder.ins().bitcast(ty, MemFlagsData::new(), value),
-        }
-    }
-
-    pub fn int(&mut self, value: i64) -> Value {
-        self.builder.ins().iconst(I64, value)
     }
 
     /// Calls a C function whose operands and result are all of one type.

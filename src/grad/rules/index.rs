@@ -70,7 +70,7 @@ pub fn cut<'e>(g: Val<'e>, blocks: &[Val<'e>], axis: usize) -> Vec<Val<'e>> {
 }
 
 /// The row and column of positions in `matrix` that are counted row by row.
-pub fn unravel<'e>(places: Val<'e>, matrix: Val<'e>) -> [Val<'e>; 2] {
+fn unravel<'e>(places: Val<'e>, matrix: Val<'e>) -> [Val<'e>; 2] {
     [BinaryOp::FloorDiv, BinaryOp::Mod].map(|op| places.binary(op, matrix.cols()))
 }
 

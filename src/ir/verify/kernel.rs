@@ -45,9 +45,7 @@ impl Operands<'_> {
         let shape = common_shape(&inputs)?.or(target.map(|_| [None; 2]));
         let shape = shape.ok_or("has no matrix to take its shape from")?;
         for (output, result) in kernel.outputs.iter().zip(results) {
-            let (Output::Store { node }
-            | Output::Aggregate { node, .. }
-            | Output::Update { node, .. }) = *output;
+            let node = output.node();
             let Node { dtype, .. } = *kernel.nodes.get(node).ok_or("outputs a missing node")?;
             match *output {
                 Output::Store { .. } => result.is_matrix_of(dtype, shape)?,

@@ -44,9 +44,7 @@ impl Formulas {
         kernel.nodes.iter().flat_map(|node| operands(node.op)).for_each(|at| readers[at] += 1);
         let (mut stored_as, mut region) = (vec![None; kernel.nodes.len()], String::new());
         for (output, &result) in kernel.outputs.iter().zip(results) {
-            let (Output::Store { node }
-            | Output::Aggregate { node, .. }
-            | Output::Update { node, .. }) = *output;
+            let node = output.node();
             readers[node] += 1;
             match *output {
                 Output::Store { .. } => stored_as[node] = Some(result),
@@ -121,24 +119,18 @@ pub fn unary(op: UnaryOp, x: &Expression) -> Expression {
 
 pub fn binary(op: BinaryOp, a: &Expression, b: &Expression) -> Expression {
     use BinaryOp::*;
-    let (symbol, binding) = match op {
-        Or => (" or ", 1),
-        And => (" and ", 2),
-        Eq => (" == ", 4),
-        Ne => (" != ", 4),
-        Lt => (" < ", 4),
-        Le => (" <= ", 4),
-        Gt => (" > ", 4),
-        Ge => (" >= ", 4),
-        Add => (" + ", 5),
-        Sub => (" - ", 5),
-        Mul => (" * ", 6),
-        Div => (" / ", 6),
-        FloorDiv => (" // ", 6),
-        Mod => (" % ", 6),
-        Pow => ("^", 8),
-        _ => return Expression::atom(format!("{}({}, {})", op.name(), a.text, b.text)),
+    let Some(symbol) = op.symbol() else {
+        return Expression::atom(format!("{}({}, {})", op.name(), a.text, b.text));
     };
-    let left = binding + u8::from(op == Pow || op.is_comparison());
-    Expression { text: format!("{}{symbol}{}", a.at_least(left), b.at_least(binding + 1)), binding }
+    let binding = match op {
+        Or => 1,
+        And => 2,
+        Add | Sub => 5,
+        Mul | Div | FloorDiv | Mod => 6,
+        Pow => 8,
+        _ => 4,
+    };
+    let left = a.at_least(binding + u8::from(op == Pow || op.is_comparison()));
+    let (right, gap) = (b.at_least(binding + 1), if op == Pow { "" } else { " " });
+    Expression { text: format!("{left}{gap}{symbol}{gap}{right}"), binding }
 }

@@ -4,8 +4,7 @@ use super::Facts;
 use super::once::{self, Kept};
 use crate::ir::{Block, Effect, Id, Instruction, Op, Program, Type, deeper};
 use crate::ops::UnaryOp;
-use crate::optimize::recompute::is_cheap;
-use crate::optimize::role::{Role, is_view};
+use crate::optimize::role::{Role, is_cheap, is_view};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// What an instruction must wait for. Each includes those before it.
