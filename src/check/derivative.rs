@@ -214,10 +214,7 @@ impl Checker<'_> {
         let Recording { derivative, pack, input, active } = recording;
         let leaves = input.ty.leaves();
         let types: Vec<_> = active.iter().map(|&leaf| leaves[leaf].clone()).collect();
-        let mut args = vec![*pack, seed.id()];
-        args.extend(active.iter().flat_map(|&leaf| {
-            self.b.emit_raw(Op::ZerosLike, &[input.ids[leaf]], vec![leaves[leaf].clone()])
-        }));
+        let args = [*pack, seed.id()];
         let mut ids = input.ids.clone();
         for (&leaf, adjoint) in
             active.iter().zip(self.b.emit_raw(Op::Backward(derivative.clone()), &args, types))

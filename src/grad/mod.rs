@@ -13,7 +13,7 @@ mod tape;
 mod val;
 
 use crate::diagnostic::{Code, Diagnostic, Sources};
-use crate::ir::{self, Block, Derivative, FunctionId, Id, Instruction, Op, Program, deeper};
+use crate::ir::{self, Block, FunctionId, Id, Instruction, Op, Program, deeper};
 use activity::reachable;
 use emitter::Emitter;
 use split::{Key, Splitter};
@@ -96,9 +96,10 @@ impl Expander<'_> {
         self.waiting.remove(&function);
 
         let mut body = std::mem::take(&mut program.borrow_mut().functions[function.0].body);
-        let mut replacer =
-            Replacer { splitter: &mut self.splitter, packs: HashMap::new(), zeros: HashSet::new() };
-        body.each_block_mut(|block| replacer.block(block));
+        let mut replacer = Replacer { splitter: &mut self.splitter, packs: HashMap::new() };
+        body.each_block_mut(|block| {
+            block.instructions.iter_mut().for_each(|instruction| replacer.replace(instruction));
+        });
         program.borrow_mut().functions[function.0].body = body;
         self.splitter.stopped.take().map_or(Ok(()), Err)
     }
@@ -108,45 +109,23 @@ struct Replacer<'a, 'e> {
     splitter: &'a mut Splitter<'e>,
     /// For each pack, its backward function and the values that it stands for.
     packs: HashMap<Id, (FunctionId, Vec<Id>)>,
-    zeros: HashSet<Id>,
 }
 
 impl Replacer<'_, '_> {
-    fn block(&mut self, block: &mut Block) {
-        for mut instruction in std::mem::take(&mut block.instructions) {
-            let mut sums = Vec::new();
-            match instruction.op.clone() {
-                Op::ZerosLike => self.zeros.extend(&instruction.results),
-                Op::Forward(derivative) => self.forward(&mut instruction, derivative),
-                Op::Backward(_) => sums = self.backward(&mut instruction),
-                _ => {}
+    fn replace(&mut self, call: &mut Instruction) {
+        match call.op.clone() {
+            Op::Forward(derivative) => {
+                let pack = call.results.pop().expect("the verifier requires a pack");
+                let has_total = vec![false; derivative.active_params.len()];
+                let backward = self.splitter.redirect(call, Key { derivative, has_total });
+                self.packs.insert(pack, backward);
             }
-            block.instructions.push(instruction);
-            block.instructions.extend(sums);
-        }
-    }
-
-    fn forward(&mut self, call: &mut Instruction, derivative: Derivative) {
-        let pack = call.results.pop().expect("the verifier requires a pack");
-        let key = Key { has_total: vec![false; derivative.active_params.len()], derivative };
-        let backward = self.splitter.redirect(call, key);
-        self.packs.insert(pack, backward);
-    }
-
-    /// Gives the instructions that add the adjoints to the totals that are not known to be zero.
-    fn backward(&mut self, call: &mut Instruction) -> Vec<Instruction> {
-        let (backward, residuals) = &self.packs[&call.args[0]];
-        let (seeds, totals) = call.args[1..].split_at(call.args.len() - 1 - call.results.len());
-        let mut sums = Vec::new();
-        for (result, &total) in call.results.iter_mut().zip(totals) {
-            if !self.zeros.contains(&total) {
-                let adjoint = self.splitter.emitter.val(total).fresh().id;
-                let sum = [std::mem::replace(result, adjoint)];
-                let site = call.site.clone();
-                sums.push(Instruction::new(Op::Accumulate, &[total, adjoint], &sum, site));
+            Op::Backward(_) => {
+                let (backward, residuals) = &self.packs[&call.args[0]];
+                call.args = [residuals, &call.args[1..]].concat().into();
+                call.op = Op::Call(*backward);
             }
+            _ => {}
         }
-        (call.op, call.args) = (Op::Call(*backward), [residuals, seeds].concat().into());
-        sums
     }
 }

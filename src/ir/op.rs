@@ -112,8 +112,7 @@ pub enum Op {
     Call(FunctionId),
     /// `arguments… -> results…, pack`: a call that keeps what `Backward` needs.
     Forward(Derivative),
-    /// `pack, an adjoint for each seeded result…, a running total for each active parameter…
-    /// -> each total plus that parameter's adjoint`.
+    /// `pack, an adjoint for each seeded result… -> an adjoint for each active parameter…`.
     Backward(Derivative),
     /// `x -> x`, through which no derivative flows.
     StopGrad,

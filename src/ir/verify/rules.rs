@@ -296,12 +296,10 @@ impl<'a> Operands<'a> {
             let picked = positions.iter().map(|&position| values.get(position).copied());
             picked.collect::<Option<Vec<_>>>().ok_or("names a value that its function lacks")
         };
-        let totals = pick(&params, &derivative.active_params)?;
-        let expected = [pick(&results, &derivative.seeded_results)?, totals.clone()].concat();
-        let ([pack], adjoints) = self.leading()?;
+        let ([pack], seeds) = self.leading()?;
         pack.is(&Type::Pack)?;
-        all_match(&adjoints, "adjoint", &expected)?;
-        all_match(&self.all_results(), "result", &totals)
+        all_match(&seeds, "adjoint", &pick(&results, &derivative.seeded_results)?)?;
+        all_match(&self.all_results(), "result", &pick(&params, &derivative.active_params)?)
     }
 }
 

@@ -37,7 +37,8 @@ impl Key {
             Op::Select | Op::Cast | Op::Transpose | Op::Fill | Op::Slice | Op::Get | Op::Len => {
                 [0, 0]
             }
-            Op::Require(_) => {
+            // The run goes on after a warning, so that proves nothing about its condition.
+            Op::Require(failure) if failure.is_error() => {
                 args = &args[..1];
                 [0, 0]
             }

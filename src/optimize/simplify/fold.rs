@@ -14,8 +14,8 @@ impl Simplifier<'_> {
         }
         if let Some(value) = self.constant_result(instruction) {
             (instruction.op, instruction.args) = (Op::Scalar(value), Ids::new());
-        } else if let Some((op, args)) = self.plainer_form(instruction) {
-            (instruction.op, instruction.args) = (op, args);
+        } else if let Some(args) = self.as_fill(instruction) {
+            (instruction.op, instruction.args) = (Op::Fill, args);
         }
         self.replace_fills(instruction);
         None
@@ -39,8 +39,6 @@ impl Simplifier<'_> {
                 Some(args[2 - usize::from(*condition)])
                     .filter(|&chosen| ty(chosen).same_kind(ty(results[0])))?
             }
-            (Op::Accumulate, _) if !ty(first).dtype()?.is_float() || self.is_zero(args[1]) => first,
-            (Op::Accumulate, _) if self.is_zero(first) => args[1],
             (Op::Binary(op), _) if matches!(ty(results[0]), Type::Int | Type::Bool) => {
                 self.beside_identity(*op, first, args[1])?
             }
@@ -81,26 +79,18 @@ impl Simplifier<'_> {
             Op::Unary(op) => scalar::unary(*op, operand(0)?).ok(),
             Op::Binary(op) => scalar::binary(*op, operand(0)?, operand(1)?).ok(),
             Op::Cast => scalar::cast(operand(0)?, self.program.ty(results[0]).dtype()?).ok(),
-            Op::ZerosLike if *self.program.ty(args[0]) == Type::Float => Some(Scalar::Float(0.0)),
             _ => None,
         }
     }
 
-    fn plainer_form(&mut self, instruction: &Instruction) -> Option<(Op, Ids)> {
-        let Instruction { op, args, site, .. } = instruction;
-        let first = *args.first()?;
-        let is_float = self.program.ty(first).dtype()?.is_float();
-        let (entry, [rows, cols]) = match op {
-            Op::Accumulate if is_float => return Some((Op::Binary(BinaryOp::Add), args.clone())),
-            Op::ZerosLike if is_float => {
-                (self.new_constant(Scalar::Float(0.0), site), self.shape(first)?)
-            }
-            Op::Transpose | Op::Reshape { .. } | Op::Broadcast { .. } => {
-                (self.fill_entry(first)?, self.traced_shape(instruction)?)
-            }
-            _ => return None,
+    /// A view of a filled matrix is another filled matrix. Gives the operands of that.
+    fn as_fill(&mut self, instruction: &Instruction) -> Option<Ids> {
+        let (Op::Transpose | Op::Reshape { .. } | Op::Broadcast { .. }) = instruction.op else {
+            return None;
         };
-        Some((Op::Fill, smallvec![entry, rows, cols]))
+        let entry = self.fill_entry(instruction.args[0])?;
+        let [rows, cols] = self.traced_shape(instruction)?;
+        Some(smallvec![entry, rows, cols])
     }
 
     /// Passes a filled matrix as its one entry, where something else gives the shape.
@@ -124,10 +114,5 @@ impl Simplifier<'_> {
 
     fn fill_entry(&self, matrix: Id) -> Option<Id> {
         if let (Op::Fill, args) = self.definitions.get(&matrix)? { Some(args[0]) } else { None }
-    }
-
-    fn is_zero(&self, value: Id) -> bool {
-        let entry = self.fill_entry(value).unwrap_or(value);
-        matches!(self.constant(entry), Some(Scalar::Float(0.0) | Scalar::Int(0)))
     }
 }

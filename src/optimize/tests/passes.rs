@@ -64,19 +64,30 @@ fn sizes_are_read_before_an_update_and_store_nothing() {
 }
 
 #[test]
-fn a_derivative_leaves_no_packs_zeros_or_fills() {
+fn a_derivative_leaves_no_packs_or_fills() {
     check(
         "%saved: pack = pack %a, %x
         %m: M, %s: float = unpack %saved
-        %total: M = zeros_like %m
         %seed: M = fill %s, %i, %n
         %turned: M = transpose %seed
         %g: M = binary.mul %turned, %m
-        %first: M = accumulate %total, %g
-        %second: M = accumulate %first, %b
-        return %second",
+        %total: M = binary.add %g, %b
+        return %total",
         "[store]",
     );
+}
+
+#[test]
+fn a_placeholder_is_not_added_as_a_matrix() {
+    check(
+        "%none: M = placeholder\n%sum: M = accumulate %none, %a\nreturn %sum",
+        "placeholder accumulate",
+    );
+}
+
+#[test]
+fn a_warning_does_not_stand_for_an_error() {
+    check("require %c, code=\"W0005\"\nrequire %c\nrequire %c", "require require");
 }
 
 #[test]
