@@ -8,7 +8,6 @@ use crate::exec::code::Function;
 use crate::exec::steps::Window;
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
-use std::ops::Range;
 use std::sync::Mutex;
 
 /// Takes the scalars, the views, the interrupt's flag, and what callbacks need. Gives a step.
@@ -38,8 +37,8 @@ impl Drop for Executable {
 
 impl Code {
     /// `None` when the system gives no executable memory.
-    pub fn new(function: &Function, body: Range<usize>) -> Option<Code> {
-        stacker::maybe_grow(STACK_BYTES, STACK_BYTES, || Self::compile(&Flow::new(function, body)))
+    pub fn new(flow: &Flow) -> Option<Code> {
+        stacker::maybe_grow(STACK_BYTES, STACK_BYTES, || Self::compile(flow))
     }
 
     fn compile(flow: &Flow) -> Option<Code> {

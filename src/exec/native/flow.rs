@@ -1,6 +1,6 @@
 //! A loop's steps, and which scalars matter at each.
 
-use super::callbacks::Viewed;
+use super::callbacks::{FIELDS, Viewed};
 use crate::exec::code::{Function, Place, Register};
 use crate::exec::steps::{Counter, Step};
 use crate::ops::{BinaryOp, UnaryOp};
@@ -91,6 +91,19 @@ impl<'a> Flow<'a> {
     /// Of the matrix that a `Get` or a `Set` indexes.
     pub fn element_type(&self, at: usize) -> Option<DType> {
         self.function.operation(at)?.args.first()?.kind.dtype()
+    }
+
+    /// How many values the code hands on at its branches and ways out, or loads again after a
+    /// callback. That can grow as the square of the steps, and the time to compile them with it.
+    pub fn values_handed_on(&self) -> usize {
+        use Step::*;
+        let fields = self.viewed().len() * FIELDS;
+        let handed_on = |at| match self.steps[at] {
+            Constant { .. } | Move(_) | Share(_) | Drop(_) => self.live(at).len() + fields,
+            Set { .. } | JumpUnless(..) | Enter(..) | Next(..) | General => self.live(at).len(),
+            _ => 0,
+        };
+        self.body.clone().map(handed_on).sum()
     }
 
     pub fn viewed(&self) -> Vec<Viewed> {

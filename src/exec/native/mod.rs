@@ -18,6 +18,7 @@ use super::code::Function;
 use super::steps::{Step, Window};
 use crate::backend::Interrupt;
 use code::Code;
+use flow::Flow;
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -27,6 +28,7 @@ const FIXED_COST: usize = 150_000;
 const COST_OF_A_STEP: usize = 5_000;
 /// Compiling cannot be interrupted, so it must be brief.
 const MOST_STEPS: usize = 2_000;
+const MOST_HANDED_ON: usize = 20_000;
 
 /// A function's loops, each at the position of its `Next`. With none, all are interpreted.
 #[derive(Default)]
@@ -36,7 +38,7 @@ pub struct Loops(Vec<Option<Box<Loop>>>);
 struct Loop {
     /// Until it is compiled. Threads that count at once may lose turns, which only delays that.
     turns_left: AtomicUsize,
-    /// Holds `None` when the system refused.
+    /// Holds `None` when it is too large, or the system refused.
     code: OnceLock<Option<Code>>,
     #[cfg(test)]
     visits: AtomicUsize,
@@ -101,7 +103,10 @@ impl Loop {
     ) -> usize {
         #[cfg(test)]
         self.visits.fetch_add(1, Relaxed);
-        let code = self.code.get_or_init(|| Code::new(function, body.clone()));
+        let code = self.code.get_or_init(|| {
+            let flow = Flow::new(function, body.clone());
+            (flow.values_handed_on() <= MOST_HANDED_ON).then(|| Code::new(&flow))?
+        });
         code.as_ref().map_or(body.start, |code| code.run(function, window, interrupt))
     }
 }

@@ -255,6 +255,34 @@ fn only_a_hot_loop_of_scalar_work_is_compiled() {
 }
 
 #[test]
+fn a_loop_that_would_take_long_to_compile_is_interpreted() {
+    // Every write to the matrix is followed by a way out, which hands back every sum.
+    let is_compiled = |sums: usize| {
+        let each = |part: &dyn Fn(usize) -> String| String::from_iter((0..sums).map(part));
+        let work = each(&|k| {
+            let next = k + 1;
+            format!(
+                "%t{k}: int = binary.add %s{k}, %i\n%m{next}: f64[_, _] = set %m{k}, %0, %0, %t{k}\n"
+            )
+        });
+        let body = format!(
+            "%m: f64[_, _]{} = loop %0, %3, %1, %a{} (%i: int, %m0: f64[_, _]{}) {{
+                {work} yield %yes, %m{sums}{}
+            }}
+            return %m",
+            each(&|k| format!(", %r{k}: int")),
+            ", %1".repeat(sums),
+            each(&|k| format!(", %s{k}: int")),
+            each(&|k| format!(", %t{k}")),
+        );
+        let mut pair = Pair::new("%a: f64[_, _]", &body);
+        assert_eq!(all_entries(&pair.agrees(|| vec![counting(1, 1)]).unwrap()), [[4.0]]);
+        !visits(&pair.compiled).is_empty()
+    };
+    assert_eq!([20, 300].map(is_compiled), [true, false]);
+}
+
+#[test]
 fn native_code_reports_progress_and_can_be_cancelled() {
     let Pair { mut bench, compiled, .. } = Pair::new("%n: int", SUM);
     run_plan(&mut bench, &compiled, vec![3.into()]).unwrap();
