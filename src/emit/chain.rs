@@ -78,8 +78,7 @@ impl Builder<'_> {
             return Ok(written);
         }
         let as_written = order_by(count, |_, j| j - 1);
-        let conditions: Vec<_> =
-            unless.into_iter().map(|reason| self.holds(reason, &sizes)).collect();
+        let conditions: Vec<_> = unless.iter().map(|reason| self.holds(reason, &sizes)).collect();
         let keep = conditions.into_iter().reduce(|a, b| self.bool_op(BinaryOp::Or, a, b));
         let product = |b: &mut Self, keep: bool| {
             Ok(b.multiply(&factors, if keep { &as_written } else { &order }, 0, count - 1).val)
@@ -115,11 +114,20 @@ impl Builder<'_> {
         if (1..count).all(|j| order[0][j] == j - 1) {
             return None;
         }
+        let from_column = sizes[count].is_one() && (0..count - 1).all(|i| order[i][count - 1] == i);
+        let storage_matters = !(are_known && cost <= NEGLIGIBLE);
         // A loop computes `X' @ X` once, which pays when that is much smaller than its factors.
         let steady = factors.iter().take_while(|factor| self.is_steady(factor)).count();
         if (2..count).contains(&steady) {
             let entries = (0..steady).map(|at| vec![at, at + 1]).collect();
-            unless.push(Reason::AtMost(vec![vec![0, steady]; 2 * steady], entries));
+            let is_smaller = Reason::AtMost(vec![vec![0, steady]; 2 * steady], entries);
+            // A product of sparse factors may have far more entries than they have.
+            if !(from_column && storage_matters) {
+                unless.push(is_smaller);
+            } else if !self.frame.makes_sparse {
+                let factors = factors[..steady].iter().map(|factor| factor.id()).collect();
+                unless.push(Reason::IfDense(factors, is_smaller.into()));
+            }
         }
         let verdicts: Vec<_> = unless.iter().map(|reason| self.settled(reason, sizes)).collect();
         if verdicts.contains(&Some(true)) {
@@ -127,8 +135,7 @@ impl Builder<'_> {
         }
         unless.retain(|reason| self.settled(reason, sizes).is_none());
         // Sizes say little about the cost of a sparse product, unless it is with a column.
-        let from_column = sizes[count].is_one() && (0..count - 1).all(|i| order[i][count - 1] == i);
-        if !(from_column || are_known && cost <= NEGLIGIBLE) {
+        if !from_column && storage_matters {
             unless.extend(factors.iter().map(|factor| Reason::Sparse(factor.id())));
         }
         // A branch would make the gradient by a sparse matrix's entries dense.
@@ -136,7 +143,13 @@ impl Builder<'_> {
     }
 
     fn settled(&self, reason: &Reason, sizes: &[Size]) -> Option<bool> {
-        let Reason::AtMost(a, b) = reason else { return None };
+        let (a, b) = match reason {
+            Reason::AtMost(a, b) => (a, b),
+            Reason::IfDense(_, reason) => {
+                return self.settled(reason, sizes).filter(|holds| !holds);
+            }
+            Reason::Sparse(_) => return None,
+        };
         let term =
             |term: &Vec<usize>| term.iter().fold(Size::from(1), |all, &at| &all * &sizes[at]);
         let [a, b] = [a, b].map(|sum| sum.iter().fold(Size::from(0), |all, at| &all + &term(at)));
@@ -146,12 +159,16 @@ impl Builder<'_> {
     }
 
     /// Costs are compared as floats, which cannot overflow.
-    fn holds(&mut self, reason: Reason, sizes: &[Size]) -> Id {
+    fn holds(&mut self, reason: &Reason, sizes: &[Size]) -> Id {
         let sums = match reason {
             Reason::AtMost(a, b) => [a, b],
-            Reason::Sparse(factor) => {
-                return self.emit_raw(Op::Routine(Routine::IsSparse), &[factor], vec![Type::Bool])
-                    [0];
+            Reason::Sparse(factor) => return self.is_sparse(*factor),
+            Reason::IfDense(factors, reason) => {
+                return factors.iter().fold(self.holds(reason, sizes), |all, &factor| {
+                    let is_sparse = self.is_sparse(factor);
+                    let is_dense = self.negate(is_sparse);
+                    self.bool_op(BinaryOp::And, all, is_dense)
+                });
             }
         };
         let mut as_float = |size| {
@@ -170,6 +187,10 @@ impl Builder<'_> {
             fold(BinaryOp::Add, terms)
         });
         self.bool_op(BinaryOp::Le, a, b)
+    }
+
+    fn is_sparse(&mut self, factor: Id) -> Id {
+        self.emit_raw(Op::Routine(Routine::IsSparse), &[factor], vec![Type::Bool])[0]
     }
 
     /// Whether there is a loop around this point, and the factor or its transpose is from before it.
@@ -220,4 +241,6 @@ enum Reason {
     /// Compares two sums of products of the chain's sizes, which are given by position.
     AtMost(Vec<Vec<usize>>, Vec<Vec<usize>>),
     Sparse(Id),
+    /// Counts only if none of these factors is sparse.
+    IfDense(Vec<Id>, Box<Reason>),
 }

@@ -1,6 +1,6 @@
 //! What value semantics and fusion cost, counted by `--profile`.
 
-use crate::support::{Folder, run};
+use crate::support::{Folder, output, run};
 
 const MB: f64 = 1e6;
 
@@ -145,6 +145,27 @@ fn sizes_and_storage_choose_the_order_as_the_script_runs() {
 }
 
 #[test]
+fn a_loop_keeps_the_product_of_dense_factors_only() {
+    let allocated = |x: &str, turns| {
+        let script = format!(
+            "D = zeros(3000, 400); D[0, :] = 1; X = {x}; w = rand(400, 1)
+            for i in 0..{turns} {{ w = X' @ X @ w / 400 }}
+            print(sum(w), sum(D))"
+        );
+        cost(&script, &[]).allocated
+    };
+    // One full row makes all of the 400×400 product full.
+    for (x, is_kept) in [
+        ("D", true),
+        ("dense(sparse(D))", true),
+        ("sparse(D)", false),
+        ("sparse(zeros(400, 1), range(400), 1.0, 3000, 400)", false),
+    ] {
+        assert_eq!(allocated(x, 2) - allocated(x, 0) > MB, is_kept, "{x}");
+    }
+}
+
+#[test]
 fn invariant_work_costs_the_same_however_many_turns_there_are() {
     for (head, check) in [
         ("for i in 0..n", ""),
@@ -166,6 +187,20 @@ fn invariant_work_costs_the_same_however_many_turns_there_are() {
             });
             assert_eq!(few, many, "{head} {work}");
         }
+    }
+}
+
+#[test]
+fn a_long_invariant_chain_is_not_repeated_for_each_reader() {
+    for step in ["B = B * 0.5 + 1; s += B[i, i]", "B = B * 0.5 + 1; s += sum(B)"] {
+        let script = |steps| {
+            let body = format!("{step}; assert(s > i)\n").repeat(steps);
+            format!("A = rand(3, 3); s = 9.0\nfor i in 0..3 {{ B = A\n{body} }}\nround(s)")
+        };
+        let [short, long] = [60, 240]
+            .map(|steps| Folder::new().mx(&["explain", "-e", &script(steps)]).stdout.len());
+        assert!(0 < short && long < 5 * short, "{step}: {short} and {long}");
+        assert_eq!(output(&script(60), &[]), output(&script(60), &["--no-opt"]), "{step}");
     }
 }
 

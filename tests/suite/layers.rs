@@ -36,16 +36,20 @@ fn sources(folder: &Path) -> Vec<PathBuf> {
 #[test]
 fn a_module_uses_only_those_before_it() {
     let root = PathBuf::from(repository("src"));
-    for path in sources(&root).into_iter().filter(|path| path.parent() != Some(&root)) {
-        let module = path.strip_prefix(&root).unwrap().iter().next().unwrap();
+    for path in sources(&root) {
+        let top = Path::new(path.strip_prefix(&root).unwrap().iter().next().unwrap());
+        let module = top.file_stem().unwrap();
+        if module == "lib" || module == "main" {
+            continue;
+        }
         let layer = LAYERS.iter().position(|layer| module == *layer).unwrap();
         let text = std::fs::read_to_string(&path).unwrap();
         let grouped = text
             .split("use crate::{")
             .skip(1)
-            .flat_map(|rest| rest.split(';').next().unwrap().split(", "));
+            .flat_map(|rest| rest.split(';').next().unwrap().split(','));
         for used in text.split("crate::").skip(1).chain(grouped) {
-            let name = used.split(|c: char| !c.is_alphabetic()).next().unwrap();
+            let name = used.trim_start().split(|c: char| !c.is_alphabetic()).next().unwrap();
             assert!(!LAYERS[layer + 1..].contains(&name), "{} uses {name}", path.display());
         }
         for call in ["println!", "print!(", "io::stdout", "io::stderr", "io::stdin"] {

@@ -7,6 +7,9 @@ use crate::ops::UnaryOp;
 use crate::optimize::role::{Role, is_cheap, is_view};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+/// The most instructions that are copied to have one value at an earlier place.
+const MAX_RECIPE: usize = 32;
+
 /// What an instruction must wait for. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
@@ -33,6 +36,13 @@ enum Place {
     },
 }
 
+/// Light work that stays, and is copied for whatever needs it earlier.
+struct Recipe {
+    instruction: Instruction,
+    /// With the recipes of its operands.
+    length: usize,
+}
+
 /// The block that is being walked.
 struct Open {
     /// The earliest place for each need.
@@ -56,8 +66,7 @@ pub struct Hoister<'a> {
     varying: HashSet<Id>,
     /// Where each value of the loop that does not vary is, or could be, computed.
     places: HashMap<Id, Place>,
-    /// Light work that stays, and is copied for whatever needs it earlier.
-    recipes: HashMap<Id, Instruction>,
+    recipes: HashMap<Id, Recipe>,
     copies: HashMap<(Id, Place), Id>,
     blocks: usize,
     before: Vec<Instruction>,
@@ -125,13 +134,17 @@ impl<'a> Hoister<'a> {
         open: &mut Open,
         kept: &mut Vec<Kept>,
     ) -> Result<Place, Instruction> {
-        let place = self.earliest(&instruction, open);
+        let recipes = instruction.args.iter().filter_map(|arg| self.recipes.get(arg));
+        let length = 1 + recipes.map(|recipe| recipe.length).sum::<usize>();
+        let is_long = length > MAX_RECIPE;
+        let is_unstored = instruction.results.iter().any(|id| self.facts.unstored.contains(id));
+        let place = self.earliest(&instruction, open).filter(|_| !(is_long && is_unstored));
         if let Some(place) = place {
             for &id in &instruction.results {
                 self.varying.remove(&id);
                 self.places.insert(id, place);
             }
-            if self.is_worth_moving(&instruction, place) {
+            if is_long || self.is_worth_moving(&instruction, place) {
                 self.put(instruction, place, open);
                 return Ok(place);
             }
@@ -142,12 +155,14 @@ impl<'a> Hoister<'a> {
         let written = instruction.written_operand();
         for arg in instruction.args.iter_mut().filter(|arg| reads_stored && Some(**arg) != written)
         {
-            if self.recipes.get(arg).is_some_and(|recipe| self.is_matrix_work(recipe)) {
+            if self.recipes.get(arg).is_some_and(|recipe| self.is_matrix_work(&recipe.instruction))
+            {
                 *arg = self.copy(*arg, open.within(self.places[arg]), open);
             }
         }
         if place.is_some() {
-            self.recipes.insert(instruction.results[0], instruction.clone());
+            let recipe = Recipe { instruction: instruction.clone(), length };
+            self.recipes.insert(instruction.results[0], recipe);
         }
         if let Op::If = instruction.op {
             for side in 0..2 {
@@ -206,7 +221,7 @@ impl<'a> Hoister<'a> {
         if let Some(&copy) = self.copies.get(&(value, place)) {
             return copy;
         }
-        let mut instruction = recipe.clone();
+        let mut instruction = recipe.instruction.clone();
         let copy = once::like(value, self.program);
         instruction.results[0] = copy;
         self.copies.insert((value, place), copy);

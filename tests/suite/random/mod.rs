@@ -12,6 +12,8 @@ mod verify;
 use crate::support::Folder;
 pub use verify::Mode;
 
+const COUNT: u64 = 200;
+
 const MODES: &[Mode] = &[
     Mode { launcher: &[], args: &["run", "test.mx", "--threads", "1"], rounds: false },
     Mode { launcher: &[], args: &["run", "test.mx", "--threads", "2", "--no-opt"], rounds: true },
@@ -39,5 +41,26 @@ pub fn run_alike(count: u64, portable: bool, folder: impl Fn() -> Folder, modes:
 
 #[test]
 fn random_scripts_are_accepted_and_run_alike() {
-    run_alike(200, false, Folder::new, MODES);
+    run_alike(COUNT, false, Folder::new, MODES);
+}
+
+#[test]
+fn random_scripts_give_the_optimiser_work() {
+    let mut missing = vec![
+        ", in `",
+        "fused into one pass",
+        "in place of",
+        "the first time only",
+        "if the loop has a turn",
+        "holds only a block of",
+    ];
+    for seed in 0..COUNT {
+        let folder = Folder::new().with("test.mx", generator::generate(seed, false).text);
+        let plan = folder.mx(&["explain", "test.mx"]).stdout;
+        missing.retain(|words| !plan.contains(words));
+        if missing.is_empty() {
+            return;
+        }
+    }
+    panic!("no plan says {missing:?}");
 }

@@ -51,6 +51,10 @@ pub fn list(g: &mut Generator) -> Option<()> {
         g.line(format!("{name} = append({name}, {item})"));
     });
     g.add_matrix(&format!("{name}[0]"), ty, false);
+    if g.one_in(2) {
+        let (item, other) = (format!("{name}[{}]", g.int(0..2)), g.matrix(ty));
+        g.line(format!("{item} = max({item}, {other})"));
+    }
     if is_any_number(ty) {
         let (change, item) = (operand(g, ty), g.name("x"));
         g.line(format!("{name}[{}] += {change}", g.int(0..2)));
