@@ -39,7 +39,7 @@ fn a_module_uses_only_those_before_it() {
     for path in sources(&root) {
         let top = Path::new(path.strip_prefix(&root).unwrap().iter().next().unwrap());
         let module = top.file_stem().unwrap();
-        if module == "lib" || module == "main" {
+        if ["lib", "main", "fuzz"].iter().any(|outside| module == *outside) {
             continue;
         }
         let layer = LAYERS.iter().position(|layer| module == *layer).unwrap();

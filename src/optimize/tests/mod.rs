@@ -20,9 +20,13 @@ fn read(text: &str) -> Program {
     read_with_sources(text).0
 }
 
+/// By the passes that every target shares, so the kernels are not yet gathered into sweeps.
 fn optimised(text: &str) -> Program {
     let mut program = read(text);
-    super::run(&mut program, true, super::Target::Cpu);
+    for (name, pass) in super::OPTIMISED {
+        pass(&mut program);
+        assert_eq!(super::first_mistake(&mut program), None, "after the pass `{name}`");
+    }
     program
 }
 
