@@ -1,15 +1,15 @@
 //! Functions written in Rust.
 
+use super::header::{annotated_type, header, parameters};
 use super::read::{Fields, FromValue};
 use super::value::{describe, make_readable};
 use super::{Error, Transcript, Value};
 use crate::backend::Fault;
-use crate::check::{Modules, declared_type};
-use crate::diagnostic::{Code, Diagnostic, SourceId, Sources, Span};
+use crate::check::Modules;
+use crate::diagnostic::{Code, Diagnostic, Sources};
 use crate::emit::{Field, Ty};
 use crate::ir::HostFunction;
-use crate::syntax;
-use crate::syntax::ast::{self, AnnotationKind, Name, StatementKind};
+use crate::syntax::ast::{AnnotationKind, Name};
 use crate::value::{self, DType, Memory};
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -107,34 +107,4 @@ pub fn define(
     let name = definition.name.as_ref().map(|ident| ident.name.clone()).unwrap_or_default();
     modules.define_host(definition.into(), Arc::new(Function { name, params, result, body }));
     Ok(())
-}
-
-/// The one named function that a source must consist of.
-pub fn header(source: SourceId, sources: &Sources) -> Result<ast::Function, Diagnostic> {
-    let (mut file, errors) = syntax::parse(source, sources.text(source));
-    errors.into_iter().next().map_or(Ok(()), Err)?;
-    match file.statements.pop().map(|statement| statement.kind) {
-        Some(StatementKind::Function(definition)) if file.statements.is_empty() => {
-            Arc::into_inner(definition)
-        }
-        _ => None,
-    }
-    .ok_or_else(|| malformed(file.span, "this is not one name with its parameters"))
-}
-
-pub fn parameters(definition: &ast::Function) -> Result<Arc<[Field]>, Diagnostic> {
-    let field = |param: &ast::Param| match &param.annotation {
-        Some(annotation) => Ok((param.name.name.clone(), annotated_type(annotation)?)),
-        None => Err(malformed(param.name.span, "this needs an annotation, such as `f64[n, d]`")),
-    };
-    definition.params.iter().map(field).collect()
-}
-
-fn annotated_type(annotation: &ast::Annotation) -> Result<Ty, Diagnostic> {
-    declared_type(annotation)
-        .ok_or_else(|| malformed(annotation.span, "a tuple cannot pass between Rust and mx"))
-}
-
-pub fn malformed(span: Span, message: &str) -> Diagnostic {
-    Diagnostic::error(Code::Annotation, message).at(span).label(span, "declared here")
 }

@@ -1,6 +1,6 @@
 //! The inputs and outputs that a compiled program declares.
 
-use super::host::{header, malformed};
+use super::header::{header, malformed};
 use super::session::is_name;
 use crate::diagnostic::{Code, Diagnostic, Sources};
 use crate::syntax::ast::{self, AnnotationKind, ExprKind, Ident, StatementKind};

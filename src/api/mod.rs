@@ -1,6 +1,7 @@
 //! The interface for embedders. Everything that is public in the crate is defined here.
 
 mod error;
+mod header;
 mod host;
 mod interface;
 mod options;

@@ -1,6 +1,6 @@
 //! A script compiled once, and run many times from any thread.
 
-use super::host::parameters;
+use super::header::parameters;
 use super::interface::{declare, output_names};
 use super::read::Fields;
 use super::run::Run;
@@ -82,8 +82,7 @@ impl Program {
         let annotated =
             header.params.iter().filter_map(|p| Some((&p.name, p.annotation.as_ref()?)));
         let interface = Interface { inputs: &annotated.collect::<Vec<_>>(), outputs: &outputs };
-        let (name, text, arguments) = ("<program>", source, Vec::new());
-        let script = Script { name, text, path: None, arguments, interactive: false };
+        let script = Script::whole("<program>", source);
         let mut lowered = run.check(&mut session, script, interface)?;
         let interrupt = &session.context.interrupt;
         let plan =

@@ -54,7 +54,7 @@ impl Session {
     fn evaluate(&mut self, text: &str, cancel: Option<&Cancel>) -> Result<Transcript, Error> {
         self.inputs += 1;
         let name = &format!("<input {}>", self.inputs);
-        let script = Script { name, text, path: None, arguments: Vec::new(), interactive: true };
+        let script = Script::input(name, text);
         let mut run = Run::begin(&self.options, cancel, &mut self.inner.context)?;
         let lowered = run.check(&mut self.inner, script, Interface::default())?;
         let streams = Streams {
@@ -157,8 +157,7 @@ fn var(name: &str) -> Var {
 }
 
 pub fn is_name(text: &str) -> bool {
-    let starts = text.starts_with(|first| first == '_' || unicode_ident::is_xid_start(first));
-    starts && text.chars().all(unicode_ident::is_xid_continue) && !syntax::is_keyword(text)
+    syntax::is_name(text) && !syntax::is_keyword(text)
 }
 
 fn with_part(whole: &Ty, steps: &[&str], part: &Ty) -> Ty {

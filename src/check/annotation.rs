@@ -251,6 +251,7 @@ impl Checker<'_> {
         // A call is checked with its own sizes; the function is checked apart for every value.
         self.b.annotate_size(size, name.clone(), matches!(subject, Subject::Variable(_)));
         let val = self.b.size(size);
+        self.note(expr.span, &val);
         self.set(name, Val { span: expr.span, ..val }, variable);
     }
 }

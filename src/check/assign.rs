@@ -46,6 +46,7 @@ impl Checker<'_> {
         });
         // An update that failed leaves a matrix's shape as it was, so checking can go on with it.
         let val = changed.clone().unwrap_or(if root.ty.is_scalar() { self.poison() } else { root });
+        self.note(target.root.span, &val);
         self.set(&target.root.name, Val { span: target.root.span, ..val }, None);
         changed.map(drop)
     }
@@ -55,6 +56,7 @@ impl Checker<'_> {
             let val = value.clone().unwrap_or_else(|Failed| self.poison());
             self.set(&ident.name, Val { span: ident.span, ..val }, None);
         }
+        value.iter().for_each(|val| self.note(ident.span, val));
         if let Ok(val) = &value
             && !(self.generic && self.shapes.contains_key(&ident.span)
                 || self.b.sources.is_library(ident.span.source))

@@ -78,6 +78,13 @@ impl Checker<'_> {
     pub(super) fn call_builtin(&mut self, name: &str, args: &[Argument]) -> Checked<Val> {
         let builtin = builtins::find(name).ok_or(Failed)?;
         let call = builtin.bind(&mut self.b, args)?;
+        if name == "arg"
+            && call.get("default").is_none()
+            && matches!(call["name"].ty, Ty::Str(Some(_)))
+            && let Some(text) = self.any_script_argument()
+        {
+            return Ok(text);
+        }
         match builtin.rule {
             Rule::Direct(rule) => rule(&mut self.b, &call),
             Rule::Map => self.map(&call["f"], &call["xs"]),
@@ -164,6 +171,8 @@ impl Checker<'_> {
         .label(value.span, "axis or number?")
         .help(format!("for the {name} of each {lane}, write `{name}({text}, axis={literal})`"))
         .help(format!("to compare each entry with {literal}, write `{name}({literal}, {text})`"));
-        self.b.fail(error.fix(value.span, format!("axis={literal}")))
+        let swapped = format!("{literal}, {}", self.b.sources.snippet(matrix.span));
+        let error = error.fix(value.span, format!("axis={literal}"));
+        self.b.fail(error.fix(matrix.span.to(value.span), swapped))
     }
 }

@@ -1,7 +1,7 @@
 //! Calls of `grad(f)`, `value_and_grad(f)` and `jacobian(f)`.
 
 use super::Checker;
-use super::specialize::{Input, Target};
+use super::key::{Input, Target};
 use crate::diagnostic::{Code, Diagnostic, counted};
 use crate::emit::{Argument, Callee, Checked, Derived, Failed, Group, Mat, Test, Ty, Val};
 use crate::ir::{Derivative, Id, Op, Type};

@@ -10,6 +10,11 @@ use crate::value::{DType, Matrix, Scalar};
 impl Checker<'_> {
     pub(super) fn expr(&mut self, expr: &Expr) -> Checked<Val> {
         let val = crate::ir::deeper(|| self.at(expr.span, |checker| checker.expr_kind(expr)))?;
+        match &expr.kind {
+            ExprKind::Name(_) => self.note(expr.span, &val),
+            ExprKind::Access(_, Access::Field(field)) => self.note(field.span, &val),
+            _ => {}
+        }
         let written = match (&expr.without_parens().kind, &expr.kind) {
             (ExprKind::Transpose(_), _) => Written::Transposed,
             (_, ExprKind::Chain(..) | ExprKind::Prefix(..) | ExprKind::If(..)) => Written::Compound,

@@ -1,14 +1,14 @@
 //! The user's functions: what a call passes in, and how a body is checked.
 
 use super::annotation::Subject;
-use super::scope::{Binding, Exit, Exits, RESULT};
-use super::specialize::{Input, Target};
+use super::key::{Input, Target};
+use super::scope::{self, Binding, Exit, Exits, RESULT, Scope};
 use super::{Checker, Var};
 use crate::diagnostic::Span;
-use crate::emit::{Argument, Callee, Checked, Closure, Failed, Group, Parameter, Ty, Val};
+use crate::emit::{Argument, Callee, Checked, Closure, Failed, Frame, Group, Parameter, Ty, Val};
 use crate::ir::Op;
 use crate::syntax::ast::Param;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 impl Checker<'_> {
@@ -115,6 +115,46 @@ impl Checker<'_> {
             .insert_entry(found.into_iter().collect())
             .get()
             .clone()
+    }
+
+    /// Runs `check` in a new function that has captured, and can read, what `inputs` says.
+    pub(super) fn in_function<T>(
+        &mut self,
+        closure: Option<&Closure>,
+        inputs: &[(Input, Val)],
+        check: impl FnOnce(&mut Self) -> T,
+    ) -> (Frame, T) {
+        let mut function = scope::Function {
+            closure: closure.map(|closure| (closure.clone(), self.usage(&closure.definition))),
+            captured: Vec::new(),
+            globals: HashMap::new(),
+            entry: Default::default(),
+        };
+        for (input, val) in inputs {
+            match input {
+                Input::Captured(name) => function.captured.push((name.clone(), val.clone())),
+                Input::Global(var) => {
+                    self.b.name_value(val, &var.name);
+                    function.globals.insert(var.clone(), val.clone());
+                }
+                Input::Parameter(_) | Input::Argument(_) => {}
+            }
+        }
+        let captured = function.captured.clone();
+        let scope = Scope::of_function(
+            closure.map_or(self.scope.module, |closure| closure.module),
+            function,
+        );
+        let (outer_scope, outer_frame) =
+            (std::mem::replace(&mut self.scope, scope), std::mem::take(&mut self.b.frame));
+        self.b.head_checkpoint();
+        captured.into_iter().for_each(|(name, val)| self.set(&name, val, None));
+        let result = self.at(closure.map_or(self.b.span, |closure| closure.definition.span), check);
+        if let Some(reports) = self.scope.blind_from.filter(|_| self.generic) {
+            self.b.frame.reports.truncate(reports);
+        }
+        self.scope = outer_scope;
+        (std::mem::replace(&mut self.b.frame, outer_frame), result)
     }
 
     /// Checks a function's body in the current scope. `argument` gives each parameter's value.

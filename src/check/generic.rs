@@ -2,7 +2,7 @@
 
 use super::Checker;
 use super::annotation::Subject;
-use super::specialize::Input;
+use super::key::Input;
 use crate::diagnostic::Code;
 use crate::emit::{Checked, Closure, Failed, SymbolKind, Ty, Val};
 use crate::ir::{Size, Type};
@@ -48,10 +48,6 @@ impl Checker<'_> {
 
     fn any_type(&mut self, subject: Subject, annotation: &Annotation) -> Checked<Ty> {
         Ok(match &annotation.kind {
-            AnnotationKind::Int => Ty::Int(Size::UNKNOWN),
-            AnnotationKind::Float => Ty::Float(None),
-            AnnotationKind::Bool => Ty::Bool(None),
-            AnnotationKind::Str => Ty::Str(None),
             AnnotationKind::Tuple(items) => {
                 let items = items
                     .iter()
@@ -75,6 +71,7 @@ impl Checker<'_> {
                 }
                 Ty::matrix(dtype.unwrap_or(DType::F64), shape)
             }
+            _ => super::declared_type(annotation).ok_or(Failed)?,
         })
     }
 }

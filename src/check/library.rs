@@ -32,14 +32,11 @@ impl Library {
 
     pub fn function(&self, name: &str) -> Option<&Closure> {
         let (start, closure) = self.functions.get(name)?;
-        let parse = || {
-            let end = self.text[*start..].find("\nfn ").map_or(self.text.len(), |at| start + at);
-            match syntax::parse_from(self.source, &self.text[..end], *start)?.kind {
-                StatementKind::Function(definition) => {
-                    Some(Closure { definition, module: self.id, neighbours: Default::default() })
-                }
-                _ => None,
+        let parse = || match syntax::parse_from(self.source, self.text, *start)?.kind {
+            StatementKind::Function(definition) => {
+                Some(Closure { definition, module: self.id, neighbours: Default::default() })
             }
+            _ => None,
         };
         closure.get_or_init(parse).as_ref()
     }

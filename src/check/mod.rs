@@ -12,14 +12,20 @@ mod function;
 mod generic;
 mod index;
 mod index_access;
+mod index_range;
+mod key;
 mod library;
 mod loops;
 mod module;
 mod names;
 mod operator;
+mod repeat;
 mod scope;
 mod specialize;
 mod statement;
+mod summary;
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
+pub mod survey;
 mod usage;
 
 pub use embedder::{Interface, declared_type};
@@ -37,6 +43,7 @@ use scope::Scope;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use survey::Survey;
 
 /// The most values that checking one input may make, so that it always ends soon.
 pub const MAX_VALUES: u32 = 4_000_000;
@@ -60,6 +67,7 @@ pub struct Input<'a> {
     pub files: &'a Files,
     /// Is told about how many bytes checking holds, and gives the error that ends it, if any.
     pub watch: &'a dyn Fn(usize) -> Option<Diagnostic>,
+    pub survey: Option<&'a mut Survey>,
 }
 
 /// An input as a function of the session's variables.
@@ -97,6 +105,7 @@ struct Checker<'a> {
     inner_functions: BTreeMap<Span, (Closure, Vec<Name>)>,
     budget: u32,
     shapes: BTreeMap<Span, String>,
+    survey: Option<&'a mut Survey>,
 }
 
 /// Gives the program unless one of the diagnostics is an error.
@@ -129,6 +138,7 @@ pub fn check_within(
         inner_functions: BTreeMap::new(),
         budget,
         shapes: BTreeMap::new(),
+        survey: input.survey,
     };
     checker.b.span = Span::new(input.source, 0, 0);
     checker.b.program.functions.push(ir::Function { name: "main".into(), ..Default::default() });
@@ -157,7 +167,12 @@ impl Checker<'_> {
         if !diagnostics.iter().any(Diagnostic::is_error) {
             diagnostics.extend(self.unknown_arguments());
         }
-        if diagnostics.iter().any(Diagnostic::is_error) {
+        let has_failed = diagnostics.iter().any(Diagnostic::is_error);
+        if let Some(survey) = &mut self.survey {
+            survey.modules = self.modules.clone();
+            survey.sift(&mut diagnostics);
+        }
+        if has_failed || diagnostics.iter().any(Diagnostic::is_error) {
             return (None, diagnostics);
         }
         let keeps_variables = self.interactive && !self.b.frame.stopped;

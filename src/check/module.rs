@@ -1,6 +1,7 @@
 //! A file's top level, and imports.
 
 use super::library::{Library, instead_of_package};
+use super::survey::File;
 use super::usage::Usage;
 use super::{Checker, SYNTAX_BYTES};
 use crate::diagnostic::{Code, Diagnostic, SourceId, closest};
@@ -39,12 +40,14 @@ impl Checker<'_> {
         if self.has_room_for(bytes).is_err() {
             return false;
         }
-        let (file, errors) = syntax::parse(source, self.b.sources.text(source));
-        if !errors.is_empty() {
-            errors.into_iter().for_each(|error| self.b.report(error));
-            return false;
-        }
+        let Some(file) = self.parse(source) else { return false };
         let mut usage = Usage::of_file(&file);
+        if let Some(survey) = &mut self.survey {
+            let (module, imported_at) = (self.scope.module, self.b.span);
+            let (path, definitions) =
+                (path.map(Into::into), std::mem::take(&mut usage.definitions));
+            survey.files.push(File { module, source, path, imported_at, definitions });
+        }
         let is_script = self.scope.module == ModuleId::default()
             && !self.interactive
             && self.interface.outputs.is_empty();
@@ -68,6 +71,22 @@ impl Checker<'_> {
             }
         }
         true
+    }
+
+    fn parse(&mut self, source: SourceId) -> Option<ast::Block> {
+        let text = self.b.sources.text(source);
+        let (file, errors) = syntax::parse(source, text);
+        match &mut self.survey {
+            _ if errors.is_empty() => Some(file),
+            Some(survey) if text.len() <= syntax::MAX_SCRIPT_BYTES => {
+                survey.syntax_errors.extend(errors);
+                Some(syntax::salvage(source, text))
+            }
+            _ => {
+                errors.into_iter().for_each(|error| self.b.report(error));
+                None
+            }
+        }
     }
 
     fn define(&mut self, functions: &[Arc<ast::Function>]) -> Vec<Closure> {
@@ -139,7 +158,7 @@ impl Checker<'_> {
                 .label(self.b.span, "not found");
         self.b.fail(match (instead_of_package(name), closest(name, names())) {
             (Some(help), _) => error.help(help),
-            (None, Some(meant)) => error.help(format!("did you mean `{meant}`?")),
+            (None, Some(meant)) => error.did_you_mean(self.b.span, meant),
             (None, None) => error
                 .note(format!("it has {}", names().collect::<Vec<_>>().join(", ")))
                 .help(format!("for a file of your own, write `import \"{name}.mx\" as {name}`")),
@@ -176,7 +195,8 @@ impl Checker<'_> {
                 error(checker, Code::Import, format!("cannot import {}: {cause}", path.display()));
             checker.b.fail(error.note("a file is looked for beside the one that imports it"))
         };
-        let key = match self.files.identify(path) {
+        let surveyed = self.survey.as_mut().map(|survey| survey.identify(path));
+        let key = match surveyed.unwrap_or_else(|| self.files.identify(path)) {
             Ok(key) => key,
             Err(cause) => return unreadable(self, cause.to_string()),
         };
@@ -201,7 +221,9 @@ impl Checker<'_> {
                 format!("imports are nested more than {MAX_IMPORT_DEPTH} deep"),
             ));
         }
-        match self.files.open(path).and_then(syntax::read_script) {
+        let buffer = self.survey.as_ref().and_then(|survey| survey.buffers.get(&key));
+        let from_disk = || self.files.open(path).and_then(syntax::read_script);
+        match buffer.map_or_else(from_disk, |text| Ok(text.to_string())) {
             Ok(text) => {
                 let source = self.b.sources.add(&path.display().to_string(), &text);
                 self.new_module(key, source, path)

@@ -4,7 +4,7 @@ use super::library::known_elsewhere;
 use super::usage::Usage;
 use super::{Checker, Var};
 use crate::builtins;
-use crate::diagnostic::{Code, Diagnostic, Span, closest};
+use crate::diagnostic::{Code, Diagnostic, SourceId, Sources, Span, closest};
 use crate::emit::{Absent, Callee, Checked, Closure, Group, ModuleId, Ty, Val};
 use crate::syntax::ast::{self, Expr, ExprKind, Ident, Name};
 use crate::value::DType;
@@ -252,7 +252,7 @@ impl Checker<'_> {
         let error = missing_field(owner, field);
         let listed: Vec<_> = fields.iter().take(20).map(|name| format!("`{name}`")).collect();
         self.b.fail(match closest(&field.name, fields.iter().map(|name| &**name)) {
-            Some(meant) => error.help(format!("did you mean `{meant}`?")).fix(field.span, meant),
+            Some(meant) => error.did_you_mean(field.span, meant),
             None if fields.is_empty() => error,
             None => error.help(format!("it has {}", listed.join(", "))),
         })
@@ -297,7 +297,8 @@ impl Checker<'_> {
     fn suggest(&self, error: Diagnostic, name: &str, called: bool) -> Diagnostic {
         let module = self.modules.get(self.scope.module);
         if super::standard_modules().any(|(standard, _)| standard == name) {
-            return error.help(format!("add `import {name}` above"));
+            let (span, line) = place_for_import(name, self.b.span.source, self.b.sources);
+            return error.help(format!("add `import {name}` above")).fix(span, line);
         }
         let spelling = if called {
             known_elsewhere(name)
@@ -325,10 +326,19 @@ impl Checker<'_> {
             .chain(builtins::all().map(|builtin| builtin.name()));
         let (variable, function) = (closest(name, variables), closest(name, functions));
         match if called { function.or(variable) } else { variable.or(function) } {
-            Some(meant) => error.help(format!("did you mean `{meant}`?")).fix(self.b.span, meant),
+            Some(meant) => error.did_you_mean(self.b.span, meant),
             None => error,
         }
     }
+}
+
+/// Where to add an import, and its line: after the comments that open the file, but before a function's help.
+fn place_for_import(module: &str, source: SourceId, sources: &Sources) -> (Span, String) {
+    let text = sources.text(source);
+    let is_comment = |line: &&str| line.starts_with('#') && !line.starts_with("##");
+    let at = text.split_inclusive('\n').take_while(is_comment).map(str::len).sum();
+    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    (Span::new(source, at, at), format!("import {module}{newline}"))
 }
 
 fn missing_field(owner: &str, field: &Ident) -> Diagnostic {

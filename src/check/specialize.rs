@@ -1,18 +1,17 @@
 //! One checked copy of a function for each kind of call.
 //!
 //! The symbols in the arguments' sizes become int parameters, and those born inside become int
-//! results. A summary tells each caller what the copy gives, reports and requires.
+//! results.
 
+use super::Checker;
 use super::branch::Arm;
-use super::scope::{self, RESULT, Scope};
-use super::{Checker, Var};
-use crate::diagnostic::{CallSite, Code, Diagnostic, Span};
-use crate::emit::{
-    Binding, Checked, Closure, Derived, Failed, Frame, Group, MatrixTy, Report, Requirement,
-    Symbol, SymbolKind, Ty, Val,
-};
-use crate::ir::{self, FunctionId, Id, Ids, Op, Size, Type};
-use crate::syntax::ast::{Name, Param};
+use super::key::{Input, Key, Target};
+use super::scope::RESULT;
+use super::summary::{Call, Summary};
+use crate::diagnostic::{CallSite, Code, Diagnostic};
+use crate::emit::{Checked, Failed, SymbolKind, Ty, Val};
+use crate::ir::{self, FunctionId, Type};
+use crate::syntax::ast::Param;
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
@@ -22,92 +21,12 @@ const MAX_COPIES: usize = 64;
 const MAX_CALL_DEPTH: usize = 1000;
 const MAX_PASSES: usize = 40;
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Target {
-    User(Closure),
-    /// What a derivative differentiates: a call whose result is made a float, or a column.
-    Objective(Derived, Span),
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Input {
-    Captured(Name),
-    Parameter(Name),
-    /// An objective's argument, by name or by position.
-    Argument(Option<Name>),
-    Global(Var),
-}
-
-/// In its types, `Id(k)` stands for `symbols[k]`.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Key {
-    target: Target,
-    inputs: Vec<(Input, Ty)>,
-    symbols: Vec<Symbol>,
-}
-
-impl Key {
-    /// Whether both call one function, and hand it the same functions to call.
-    fn repeats(&self, other: &Key) -> bool {
-        let callees = |key: &Key| {
-            let mut found = Vec::new();
-            key.inputs.iter().for_each(|(_, ty)| {
-                ty.walk(&mut |ty| {
-                    if let Ty::Group(Group::Function(callee), _) = ty {
-                        found.push(callee.clone())
-                    }
-                })
-            });
-            found
-        };
-        matches!(self.target, Target::User(_))
-            && self.target == other.target
-            && callees(self) == callees(other)
-    }
-}
-
-#[derive(Clone, Default)]
-struct Summary {
-    function: usize,
-    symbols: Vec<Id>,
-    params: Vec<Id>,
-    /// `None` when it never returns.
-    result: Option<Ty>,
-    /// The symbols in the result that are born inside.
-    born: Vec<Id>,
-    reports: Vec<Report>,
-    requirements: Vec<Requirement>,
-    tested: Vec<Id>,
-    tested_all: bool,
-    may_stop: bool,
-    has_effects: bool,
-    /// The unfinished recursive functions whose result types it takes on trust.
-    assumes: BTreeSet<usize>,
-}
-
 #[derive(Default)]
 pub struct Specializations {
     summaries: HashMap<Key, Rc<Summary>>,
     copies: HashMap<Target, usize>,
     /// The functions being checked, outermost first, each with what it assumes so far.
     open: Vec<(Rc<Key>, BTreeSet<usize>)>,
-}
-
-/// A call that is ready to be emitted.
-pub struct Call {
-    pub function: FunctionId,
-    pub args: Vec<Id>,
-    summary: Rc<Summary>,
-    /// The caller's size for each of the summary's symbols.
-    sizes: Vec<Size>,
-    site: Option<CallSite>,
-}
-
-impl Call {
-    /// Where the inputs' leaves start among the arguments.
-    pub fn first_leaf(&self) -> usize {
-        self.sizes.len()
-    }
 }
 
 impl Checker<'_> {
@@ -140,73 +59,6 @@ impl Checker<'_> {
             None
         };
         Ok(Call { function: FunctionId(summary.function), args, summary, sizes, site })
-    }
-
-    /// The inputs' types in terms of numbered symbols, and the caller's size for each symbol.
-    fn key(&self, target: &Target, inputs: &[(Input, Val)], general: bool) -> (Key, Vec<Size>) {
-        let (mut sizes, mut symbols) = (Vec::new(), Vec::new());
-        let mut number = |size: &Size, symbol: Symbol| {
-            // A generalised int may equal a size by chance, and must not be tied to it.
-            let is_shared = |(known, own): (&Size, &Symbol)| {
-                known == size
-                    && (!general || own.kind == SymbolKind::Merged && symbol.kind == own.kind)
-            };
-            let index = sizes.iter().zip(&symbols).position(is_shared).unwrap_or_else(|| {
-                sizes.push(size.clone());
-                symbols.push(symbol);
-                sizes.len() - 1
-            });
-            Size::from(Id(index as u32))
-        };
-        let mut abstracted = |size: &Size, kind: SymbolKind| {
-            if general && size.is_known() {
-                return number(size, Symbol { kind, ..Symbol::default() });
-            }
-            let numbered: HashMap<_, _> = size
-                .symbols()
-                .into_iter()
-                .map(|id| (id, number(&id.into(), self.as_parameter(id))))
-                .collect();
-            size.substitute(&|id| numbered[&id].clone())
-        };
-        let mut abstract_input = |(input, val): &(Input, Val)| {
-            let keeps_constants = !general
-                || matches!(input, Input::Parameter(name) | Input::Argument(Some(name)) if &**name == "axis");
-            let ty = val.ty.map(&mut |ty| match ty {
-                Ty::Int(size) if keeps_constants && size.constant().is_some() => ty.clone(),
-                _ if ty.is_nothing() => ty.clone(),
-                Ty::Int(size) => Ty::Int(abstracted(size, SymbolKind::Int)),
-                Ty::Matrix(matrix) => {
-                    // A size of 1 decides what broadcasts, so it is never generalised.
-                    let shape = matrix.shape.each_ref().map(|size| {
-                        if size.is_one() {
-                            size.clone()
-                        } else {
-                            abstracted(size, SymbolKind::Merged)
-                        }
-                    });
-                    Ty::Matrix(MatrixTy { shape, ..*matrix })
-                }
-                other if keeps_constants => other.clone(),
-                other => other.without_constants(),
-            });
-            (input.clone(), ty)
-        };
-        let inputs = inputs.iter().map(&mut abstract_input).collect();
-        (Key { target: target.clone(), inputs, symbols }, sizes)
-    }
-
-    /// What a callee needs to know of a symbol. Only a named size keeps its name.
-    fn as_parameter(&self, id: Id) -> Symbol {
-        let symbol = self.b.symbol(id);
-        if !symbol.rigid {
-            return Symbol { kind: symbol.kind, ..Symbol::default() };
-        }
-        Symbol {
-            rigid: !self.b.frame.tested_all && !self.b.frame.tested.contains(&id),
-            origin: None,
-            ..symbol
-        }
     }
 
     fn summarize(&mut self, key: Key) -> Checked<Rc<Summary>> {
@@ -252,7 +104,8 @@ impl Checker<'_> {
         let first = self.b.next_id();
         for _ in 0..MAX_PASSES {
             self.specializations.summaries.insert(key.clone(), Rc::new(assumed.clone()));
-            let (mut summary, mut body, result) = self.check_copy(&key, &inputs, &assumed);
+            let (mut summary, mut body, result) =
+                self.as_copy(function, |checker| checker.check_copy(&key, &inputs, &assumed));
             let recursive = summary.assumes.remove(&function);
             if recursive && summary.may_stop && !assumed.may_stop {
                 assumed.may_stop = true;
@@ -378,101 +231,5 @@ impl Checker<'_> {
             ..assumed.clone()
         };
         (summary, body, result)
-    }
-
-    /// Runs `check` in a new function that has captured, and can read, what `inputs` says.
-    pub(super) fn in_function<T>(
-        &mut self,
-        closure: Option<&Closure>,
-        inputs: &[(Input, Val)],
-        check: impl FnOnce(&mut Self) -> T,
-    ) -> (Frame, T) {
-        let mut function = scope::Function {
-            closure: closure.map(|closure| (closure.clone(), self.usage(&closure.definition))),
-            captured: Vec::new(),
-            globals: HashMap::new(),
-            entry: Default::default(),
-        };
-        for (input, val) in inputs {
-            match input {
-                Input::Captured(name) => function.captured.push((name.clone(), val.clone())),
-                Input::Global(var) => {
-                    self.b.name_value(val, &var.name);
-                    function.globals.insert(var.clone(), val.clone());
-                }
-                Input::Parameter(_) | Input::Argument(_) => {}
-            }
-        }
-        let captured = function.captured.clone();
-        let scope = Scope::of_function(
-            closure.map_or(self.scope.module, |closure| closure.module),
-            function,
-        );
-        let (outer_scope, outer_frame) =
-            (std::mem::replace(&mut self.scope, scope), std::mem::take(&mut self.b.frame));
-        self.b.head_checkpoint();
-        captured.into_iter().for_each(|(name, val)| self.set(&name, val, None));
-        let result = self.at(closure.map_or(self.b.span, |closure| closure.definition.span), check);
-        if let Some(reports) = self.scope.blind_from.filter(|_| self.generic) {
-            self.b.frame.reports.truncate(reports);
-        }
-        self.scope = outer_scope;
-        (std::mem::replace(&mut self.b.frame, outer_frame), result)
-    }
-
-    /// Emits the call as `op`, which has `extra` results after the function's own.
-    pub(super) fn emit_call(&mut self, call: &Call, op: Op, extra: &[Type]) -> Checked<(Val, Ids)> {
-        let Call { summary, sizes, args, .. } = call;
-        let own = || summary.symbols.iter().chain(&summary.params);
-        let argument = |param: Id| own().position(|&id| id == param).map(|index| args[index]);
-        let size = |id: Id| {
-            summary
-                .symbols
-                .iter()
-                .position(|&own| own == id)
-                .map_or(id.into(), |index| sizes[index].clone())
-        };
-        let binding = Binding { call: call.site.clone(), size: &size, argument: &argument };
-        for report in &summary.reports {
-            self.b.frame.report(self.b.through_call(report, &binding));
-        }
-        let met: Vec<_> = summary
-            .requirements
-            .iter()
-            .map(|requirement| self.b.require_for_call(requirement, &binding))
-            .collect();
-        summary.tested.iter().filter_map(|&id| argument(id)).for_each(|id| self.b.note_test(id));
-        self.b.frame.tested_all |= summary.tested_all;
-        self.b.frame.effects += usize::from(summary.has_effects);
-
-        let Some(result) = &summary.result else {
-            self.b.emit_raw(op, args, extra.to_vec());
-            self.b.barrier();
-            self.b.frame.stopped = true;
-            return Err(Failed);
-        };
-        let born = self.b.new_values(vec![Type::Int; summary.born.len()]);
-        let outer = |id: Id| {
-            summary
-                .born
-                .iter()
-                .position(|&own| own == id)
-                .map_or_else(|| size(id), |index| born[index].into())
-        };
-        let ty = result.map_sizes(&mut |size| size.substitute(&outer));
-        let (leaves, extra) = (self.b.new_values(ty.leaves()), self.b.new_values(extra.to_vec()));
-        self.b.push(ir::Instruction::new(
-            op,
-            args,
-            &[&leaves[..], &born, &extra].concat(),
-            self.b.span.into(),
-        ));
-        self.b.adopt(&summary.born, &born);
-        let val = self.b.instantiate(&ty, &leaves, SymbolKind::Merged);
-        if summary.may_stop {
-            self.b.barrier();
-        }
-        met.into_iter().collect::<Checked<()>>()?;
-        if val.ty == Ty::Error { Err(Failed) } else { Ok((val, extra)) }
     }
 }

@@ -1,5 +1,6 @@
 //! Which names a function, or a file's top level, reads and assigns.
 
+use super::survey::{Definition, DefinitionKind};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::ops::UpdateOp;
 use crate::syntax::ast::*;
@@ -21,6 +22,8 @@ pub struct Usage {
     pub script_arguments: Vec<Name>,
     /// The updates inside blocks that nothing reads afterwards, in it or in a function inside it.
     pub unread_updates: Vec<(Ident, bool)>,
+    /// Each place that gives a name a new meaning, in it or in a function inside it.
+    pub definitions: Vec<Definition>,
 }
 
 #[derive(Default)]
@@ -31,15 +34,16 @@ struct Walker {
     /// Each update, with the position after which a read sees it.
     updates: Vec<(Ident, u32)>,
     outermost_loop: Option<Span>,
-    in_function: bool,
+    function: Option<Span>,
     in_block: bool,
 }
 
 impl Usage {
     pub fn of_function(function: &Function) -> Usage {
-        let mut walker = Walker { in_function: true, ..Walker::default() };
+        let mut walker = Walker { function: Some(function.span), ..Walker::default() };
         let mut outer = HashSet::new();
         for param in &function.params {
+            walker.define(&param.name, kind_of(param.annotation.as_ref()), param.name.span.end);
             param.annotation.iter().for_each(|annotation| walker.annotation(annotation, true));
             param.default.iter().for_each(|default| walker.expr(default));
             outer.extend(walker.usage.mentioned.get(&param.name.name).cloned());
@@ -76,13 +80,24 @@ impl Usage {
     }
 }
 
+fn kind_of(annotation: Option<&Annotation>) -> DefinitionKind {
+    annotation.map_or(DefinitionKind::Variable, |_| DefinitionKind::Annotated)
+}
+
 impl Walker {
     fn finish(mut self) -> Usage {
         let unread = self.updates.into_iter().filter(|(ident, after)| {
             self.last_read.get(&ident.name).is_none_or(|read| read < after)
         });
-        self.usage.unread_updates.extend(unread.map(|(ident, _)| (ident, self.in_function)));
+        self.usage.unread_updates.extend(unread.map(|(ident, _)| (ident, self.function.is_some())));
         self.usage
+    }
+
+    fn define(&mut self, ident: &Ident, kind: DefinitionKind, from: u32) {
+        if &*ident.name != "_" {
+            let (ident, function) = (ident.clone(), self.function);
+            self.usage.definitions.push(Definition { ident, kind, function, from });
+        }
     }
 
     fn read(&mut self, name: &Name, position: u32) {
@@ -104,15 +119,18 @@ impl Walker {
             StatementKind::Assign { target, annotation, op, value, .. } => {
                 self.expr(value);
                 annotation.iter().for_each(|annotation| self.annotation(annotation, true));
-                self.place(target, *op, statement.span);
+                self.place(target, *op, annotation.as_ref(), statement.span);
             }
             StatementKind::Unpack { targets, value } => {
                 self.expr(value);
                 targets
                     .iter()
-                    .for_each(|target| self.place(target, UpdateOp::Assign, statement.span));
+                    .for_each(|target| self.place(target, UpdateOp::Assign, None, statement.span));
             }
             StatementKind::Function(function) => {
+                if let Some(name) = &function.name {
+                    self.define(name, DefinitionKind::Function(function.clone()), name.span.end);
+                }
                 self.usage.functions.push(function.clone());
                 self.function(function);
             }
@@ -128,22 +146,34 @@ impl Walker {
                     }
                     Iteration::Items(items) => self.expr(items),
                 }
-                self.usage.assigned.extend(names.iter().map(|ident| ident.name.clone()));
+                for ident in names {
+                    self.usage.assigned.insert(ident.name.clone());
+                    self.define(ident, DefinitionKind::Variable, body.span.start);
+                }
                 self.outermost_loop.get_or_insert(body.span);
                 self.block(body);
             }
-            StatementKind::Break
-            | StatementKind::Continue
-            | StatementKind::Return(None)
-            | StatementKind::Import { .. } => {}
+            StatementKind::Import { span, name, .. } => {
+                self.define(name, DefinitionKind::Import(*span), name.span.end)
+            }
+            StatementKind::Break | StatementKind::Continue | StatementKind::Return(None) => {}
         }
         self.outermost_loop = outer_loop;
     }
 
-    fn place(&mut self, place: &Place, op: UpdateOp, statement: Span) {
+    fn place(
+        &mut self,
+        place: &Place,
+        op: UpdateOp,
+        annotation: Option<&Annotation>,
+        statement: Span,
+    ) {
         self.usage.assigned.insert(place.root.name.clone());
         place.path.iter().for_each(|(access, _)| self.access(access));
-        if op != UpdateOp::Assign || !place.path.is_empty() {
+        if op == UpdateOp::Assign && place.path.is_empty() {
+            // A cursor at the end of the statement is still inside it.
+            self.define(&place.root, kind_of(annotation), statement.end + 1);
+        } else {
             self.usage.mentioned.insert(place.root.name.clone());
             if self.in_block {
                 self.updates.push((
@@ -160,6 +190,7 @@ impl Walker {
         self.usage.members.extend(inner.members);
         self.usage.script_arguments.extend(inner.script_arguments);
         self.usage.unread_updates.extend(inner.unread_updates);
+        self.usage.definitions.extend(inner.definitions);
     }
 
     fn annotation(&mut self, annotation: &Annotation, binds: bool) {
@@ -167,7 +198,12 @@ impl Walker {
             AnnotationKind::Matrix { sizes, .. } => {
                 for size in sizes.iter() {
                     match &size.kind {
-                        ExprKind::Name(name) if binds => self.usage.assigned.extend([name.clone()]),
+                        ExprKind::Name(name) if binds => {
+                            if self.usage.assigned.insert(name.clone()) {
+                                let ident = Ident { name: name.clone(), span: size.span };
+                                self.define(&ident, DefinitionKind::Annotated, size.span.end);
+                            }
+                        }
                         _ => self.expr(size),
                     }
                 }

@@ -7,7 +7,8 @@ use crate::backend::choice::Choice;
 use crate::backend::scale::Scale;
 use crate::session::Options;
 use clap::error::ErrorKind;
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
+use clap_complete::Shell;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -26,6 +27,8 @@ pub enum Command {
     Repl,
     Devices(Request),
     Doc(Option<String>),
+    Lsp,
+    Completions(Shell),
     Script(Verb, Source, Vec<(String, String)>),
 }
 
@@ -103,6 +106,14 @@ enum Named {
     },
     /// Describe a built-in function or a library module; without a name, list them
     Doc { name: Option<String> },
+    /// Serve an editor with the Language Server Protocol, on standard input and output
+    Lsp {
+        /// Editors pass this, and there is no other way
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Print a script that makes a shell complete mx's subcommands and flags
+    Completions { shell: Shell },
 }
 
 #[derive(Args)]
@@ -111,7 +122,7 @@ struct ScriptLine {
     #[arg(short = 'e', value_name = "CODE", allow_hyphen_values = true)]
     code: Option<String>,
     /// The script, then what it reads with `arg`
-    #[arg(value_name = "FILE [NAME=VALUE]")]
+    #[arg(value_name = "FILE [NAME=VALUE]", value_hint = ValueHint::FilePath)]
     words: Vec<String>,
 }
 
@@ -143,6 +154,8 @@ impl Arguments {
                 Command::Devices(Request { check, bench, choice: line.device })
             }
             Some(Named::Doc { name }) => Command::Doc(name),
+            Some(Named::Lsp { .. }) => Command::Lsp,
+            Some(Named::Completions { shell }) => Command::Completions(shell),
         };
         let threads = line.threads.and_then(|count| NonZeroUsize::new(count as usize));
         // Whatever examines a device must run on it, however small.
@@ -191,6 +204,19 @@ impl ScriptLine {
         }
         Command::Script(verb, source, pairs)
     }
+}
+
+pub fn completions(shell: Shell) -> String {
+    let (mut command, mut script) = (Line::command(), Vec::new());
+    // In zsh, a script that may stand where a subcommand does would hide the subcommands' flags.
+    if shell == Shell::Zsh {
+        let flags = command.get_arguments().filter(|argument| !argument.is_positional());
+        let bare = clap::Command::new("mx").version(env!("CARGO_PKG_VERSION"));
+        command = bare.args(flags).subcommands(command.get_subcommands());
+    }
+    clap_complete::generate(shell, &mut command, "mx", &mut script);
+    let or_file = r#"":: :{_mx_commands; _files}""#;
+    String::from_utf8_lossy(&script).replacen(r#"":: :_mx_commands""#, or_file, 1)
 }
 
 fn refuse(message: String) -> ! {

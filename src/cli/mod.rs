@@ -1,8 +1,10 @@
 //! The `mx` command. Nothing else in the crate touches the terminal.
 
 mod arguments;
+mod cursor;
 mod devices;
 mod doc;
+mod lsp;
 mod progress;
 mod ranks;
 mod repl;
@@ -24,6 +26,9 @@ pub fn main() -> ExitCode {
     session.backend.opens_on_request = true;
     session.context.scale = arguments.scale;
     let mut terminal = Terminal::new(session, arguments.profile);
+    if !matches!(arguments.command, Command::Lsp) {
+        terminal.attend_runs();
+    }
     let outcome = match arguments.command {
         Command::Script(Verb::Run, source, pairs) if arguments.distributed => {
             let run = |terminal: &mut Terminal| script(terminal, Verb::Run, source, pairs);
@@ -34,6 +39,8 @@ pub fn main() -> ExitCode {
         Command::Doc(name) => doc::lookup(name.as_deref())
             .map_err(|error| terminal.fail(&error))
             .and_then(|text| terminal.print(&text)),
+        Command::Lsp => lsp::run(&terminal),
+        Command::Completions(shell) => terminal.print(&arguments::completions(shell)),
         Command::Script(verb, source, pairs) => script(&mut terminal, verb, source, pairs),
     };
     outcome.map_or_else(Failure::status, |()| 0).into()

@@ -50,16 +50,20 @@ pub fn width() -> Option<usize> {
 }
 
 impl Terminal {
-    pub fn new(mut session: Session, profile: bool) -> Self {
-        // The first Ctrl-C asks the run to stop, and a second exits. Without handlers it just exits.
-        let flag = session.interrupt().flag();
-        let _ = signal_hook::flag::register_conditional_shutdown(SIGINT, 130, flag.clone())
-            .and_then(|_| signal_hook::flag::register(SIGINT, flag));
-        let progress = ProgressLine::on_terminal();
-        progress.iter().for_each(|line| session.report_progress(line.hook()));
+    pub fn new(session: Session, profile: bool) -> Self {
         let color = io::stderr().is_terminal()
             && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        Self { session, color, profile, progress, held: None }
+        Self { session, color, profile, progress: None, held: None }
+    }
+
+    /// Lets long runs be interrupted, and show their progress.
+    pub fn attend_runs(&mut self) {
+        // The first Ctrl-C asks the run to stop, and a second exits. Without handlers it just exits.
+        let flag = self.session.interrupt().flag();
+        let _ = signal_hook::flag::register_conditional_shutdown(SIGINT, 130, flag.clone())
+            .and_then(|_| signal_hook::flag::register(SIGINT, flag));
+        self.progress = ProgressLine::on_terminal();
+        self.progress.iter().for_each(|line| self.session.report_progress(line.hook()));
     }
 
     pub fn report(&self, diagnostic: &Diagnostic, sources: &Sources) {

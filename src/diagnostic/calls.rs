@@ -37,10 +37,10 @@ impl Diagnostic {
         if self.span.is_some_and(in_library) && !calls.is_empty() {
             let call = calls.remove(0);
             let is_about_argument = is_direct && self.code == Code::Annotation;
-            if self.fix.is_some() || self.code.is_about_shapes() && !is_about_argument {
+            if !self.fixes.is_empty() || self.code.is_about_shapes() && !is_about_argument {
                 self.help.clear();
             }
-            (self.span, self.fix) = (Some(call.span), None);
+            (self.span, self.fixes) = (Some(call.span), Vec::new());
             self = self.label(call.span, format!("in this call of `{}`", call.spelling(sources)));
         }
         if let Some(call) = calls.first() {

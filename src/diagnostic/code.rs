@@ -6,14 +6,10 @@ macro_rules! codes {
         pub enum Code { $(#[doc = $summary] $variant,)* }
 
         impl Code {
-            pub const ALL: &[Code] = &[$(Code::$variant,)*];
+            const ALL: &[Code] = &[$(Code::$variant,)*];
 
             pub fn number(self) -> &'static str {
                 match self { $(Code::$variant => $number,)* }
-            }
-
-            pub fn summary(self) -> &'static str {
-                match self { $(Code::$variant => $summary,)* }
             }
         }
     };

@@ -38,7 +38,8 @@ pub struct Diagnostic {
     pub labels: Vec<Label>,
     pub notes: Vec<String>,
     pub help: Vec<String>,
-    pub fix: Option<Fix>,
+    /// Alternatives, the likeliest first.
+    pub fixes: Vec<Fix>,
 }
 
 impl Diagnostic {
@@ -51,7 +52,7 @@ impl Diagnostic {
             labels: Vec::new(),
             notes: Vec::new(),
             help: Vec::new(),
-            fix: None,
+            fixes: Vec::new(),
         }
     }
 
@@ -79,10 +80,15 @@ impl Diagnostic {
         self
     }
 
-    /// Records the edit that the first help describes.
+    /// Records the edit that a help describes.
     pub fn fix(mut self, span: Span, replacement: impl Into<String>) -> Self {
-        self.fix = Some(Fix { span, replacement: replacement.into() });
+        self.fixes.push(Fix { span, replacement: replacement.into() });
         self
+    }
+
+    /// Offers `meant` in place of the name at `span`.
+    pub fn did_you_mean(self, span: Span, meant: &str) -> Self {
+        self.help(format!("did you mean `{meant}`?")).fix(span, meant)
     }
 
     pub fn is_error(&self) -> bool {

@@ -225,8 +225,7 @@ impl<'a> Builder<'a> {
     ) -> Report {
         let (mut report, hints) = (template.report.clone(), Vec::from_iter(hints));
         report.diagnostic.help.splice(..0, hints.iter().map(|hint| hint.help.clone()));
-        report.diagnostic.fix =
-            hints.first().map_or(report.diagnostic.fix, |hint| hint.fix.clone());
+        report.diagnostic.fixes.splice(..0, hints.iter().filter_map(|hint| hint.fix.clone()));
         report
     }
 

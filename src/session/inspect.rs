@@ -2,15 +2,13 @@
 
 use super::Session;
 use super::devices::device_of;
+use super::names::Names;
 use crate::backend::Progress;
-use crate::builtins::{self, Builtin};
 use crate::check::{self, Lowered, Var};
 use crate::diagnostic::{Diagnostic, SourceId};
-use crate::emit::{Callee, Closure, Group, ModuleId, Ty};
-use crate::syntax::ast::{ExprKind, Statement, StatementKind};
-use crate::syntax::{self, KEYWORDS};
+use crate::emit::ModuleId;
+use crate::syntax::{self, ast::ExprKind, ast::Statement, ast::StatementKind};
 use crate::value::Value;
-use std::collections::BTreeSet;
 
 /// What a preview may take, since one is made at every key: bytes of text, and values checked.
 const PREVIEW_BYTES: usize = 2_000;
@@ -22,20 +20,6 @@ pub struct Variable {
     /// Of its entries, whether or not another variable shares them.
     pub bytes: u128,
     pub device: String,
-}
-
-pub struct Function {
-    pub signature: String,
-    pub parameters: Vec<String>,
-    /// What `mx doc` would print.
-    pub manual: String,
-}
-
-/// What a name, or a chain of them joined by dots, stands for.
-enum Meaning<'a> {
-    Module(ModuleId),
-    Value(&'a Ty),
-    Function(&'a Closure),
 }
 
 impl Session {
@@ -72,75 +56,9 @@ impl Session {
         variables
     }
 
-    /// What may follow `path` and a dot; for an empty path, every name that an input may use.
-    pub fn members(&self, path: &[&str]) -> BTreeSet<String> {
-        let (mut names, mut functions) = (Vec::<&str>::new(), Vec::new());
-        match self.meaning(path) {
-            Some(Meaning::Module(module)) => {
-                let variables = self.variables.keys().filter(|var| var.module == module);
-                names.extend(variables.map(|var| &*var.name));
-                functions.extend(self.modules.function_names(module));
-                if path.is_empty() {
-                    names.extend(self.modules.imports(module).keys().map(|name| &**name));
-                    names.extend(builtins::all().map(|builtin| builtin.name()));
-                    names
-                        .extend(check::CONSTANTS.map(|(name, _)| name).into_iter().chain(KEYWORDS));
-                }
-            }
-            Some(Meaning::Value(Ty::Group(Group::Record, fields))) => {
-                names.extend(fields.iter().map(|(name, _)| &**name))
-            }
-            _ => {}
-        }
-        names.into_iter().chain(functions.iter().map(|name| &**name)).map(String::from).collect()
-    }
-
-    /// What a call of `path` would run.
-    pub fn function(&self, path: &[&str]) -> Option<Function> {
-        let name = path.join(".");
-        let closure = match self.meaning(path) {
-            Some(Meaning::Function(closure)) => closure,
-            Some(Meaning::Value(Ty::Group(Group::Function(callee), _))) => match callee {
-                Callee::User(closure) => closure,
-                Callee::Builtin(name) => return builtins::find(name).map(Function::from),
-                Callee::Derived(..) => return None,
-            },
-            // A call skips variables that are not functions.
-            _ => match self.modules.function(ModuleId::default(), &name) {
-                Some(closure) => closure,
-                None => return builtins::find(&name).map(Function::from),
-            },
-        };
-        let definition = &closure.definition;
-        let text = self.sources.text(definition.span.source);
-        let head = &text[definition.span.start as usize..definition.body.span.start as usize];
-        let words: Vec<_> = head[head.find('(')?..].split_whitespace().collect();
-        let signature = format!("{name}{}", words.join(" "));
-        Some(Function {
-            parameters: definition.params.iter().map(|param| param.name.name.to_string()).collect(),
-            manual: format!("{signature}\n\n{}", definition.help).trim_end().to_string() + "\n",
-            signature,
-        })
-    }
-
-    fn meaning(&self, path: &[&str]) -> Option<Meaning<'_>> {
-        path.iter().try_fold(Meaning::Module(ModuleId::default()), |owner, &name| match owner {
-            Meaning::Module(module) => {
-                let variable = self.variables.get(&Var { module, name: name.into() });
-                let import = self.modules.imports(module).get(name);
-                match (variable.map(|stored| &stored.ty), import) {
-                    (Some(ty @ Ty::Group(Group::Record, _)), _) | (Some(ty), None) => {
-                        Some(Meaning::Value(ty))
-                    }
-                    (_, Some(&module)) => Some(Meaning::Module(module)),
-                    (None, None) => self.modules.function(module, name).map(Meaning::Function),
-                }
-            }
-            Meaning::Value(Ty::Group(Group::Record, fields)) => {
-                fields.iter().find(|(own, _)| **own == *name).map(|(_, ty)| Meaning::Value(ty))
-            }
-            _ => None,
-        })
+    pub fn names(&self) -> Names<'_> {
+        let variables = self.variables.iter().map(|(var, stored)| (var.clone(), stored.ty.clone()));
+        Names { sources: &self.sources, modules: &self.modules, variables: variables.collect() }
     }
 
     /// The type of one expression or assignment, or its first error. It runs nothing and changes
@@ -158,6 +76,7 @@ impl Session {
             files: &self.context.files,
             watch: &|_| None,
             interface: Default::default(),
+            survey: None,
         };
         let (lowered, diagnostics) = check::check_within(PREVIEW_VALUES, input, &mut self.sources);
         self.sources.forget_from(source);
@@ -187,17 +106,6 @@ pub fn type_of(statement: &Statement, lowered: &Lowered) -> Option<String> {
         _ => return None,
     };
     lowered.shapes.get(&span).cloned()
-}
-
-impl From<&Builtin> for Function {
-    fn from(builtin: &Builtin) -> Self {
-        let names = builtin.parameters().into_iter().map(|(parameter, _)| parameter.name);
-        Function {
-            signature: builtin.signature.into(),
-            parameters: names.filter(|name| !name.ends_with("...")).map(String::from).collect(),
-            manual: builtin.manual(),
-        }
-    }
 }
 
 /// What follows a variable's type.

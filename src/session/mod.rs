@@ -1,13 +1,18 @@
 //! Variables and functions that outlive an input. A script is a session with one input.
 
 #[cfg(feature = "cli")]
+pub mod analysis;
+#[cfg(feature = "cli")]
 mod devices;
 #[cfg(feature = "cli")]
 pub mod inspect;
+#[cfg(feature = "cli")]
+pub mod names;
 #[cfg(test)]
 mod tests;
 
 use crate::backend::{Context, Dispatcher, Placement};
+use crate::check::survey::Survey;
 use crate::check::{self, Interface, Lowered, Modules, Stored, Variables};
 use crate::diagnostic::{Code, Diagnostic, SourceId, Sources};
 use crate::exec::{Host, Plan, Profile};
@@ -43,6 +48,18 @@ pub struct Script<'a> {
     pub arguments: Vec<(String, String)>,
     /// Whether later inputs follow it.
     pub interactive: bool,
+}
+
+impl<'a> Script<'a> {
+    /// A script with no file and no arguments.
+    pub fn whole(name: &'a str, text: &'a str) -> Self {
+        Self { name, text, path: None, arguments: Vec::new(), interactive: false }
+    }
+
+    /// One of a session's inputs.
+    pub fn input(name: &'a str, text: &'a str) -> Self {
+        Self { interactive: true, ..Self::whole(name, text) }
+    }
 }
 
 /// Where a run reads and writes.
@@ -102,6 +119,15 @@ impl Session {
         script: Script,
         interface: Interface,
     ) -> (Option<Lowered>, Vec<Diagnostic>) {
+        self.lower(script, interface, None)
+    }
+
+    fn lower(
+        &mut self,
+        script: Script,
+        interface: Interface,
+        survey: Option<&mut Survey>,
+    ) -> (Option<Lowered>, Vec<Diagnostic>) {
         let source = self.sources.add(script.name, script.text);
         if Path::new(script.name)
             .extension()
@@ -122,6 +148,7 @@ impl Session {
             modules: &self.modules,
             files: &self.context.files,
             watch: &|bytes| self.context.may_check(bytes).err().map(Diagnostic::from),
+            survey,
         };
         let (lowered, mut diagnostics) = check::check(input, &mut self.sources);
         let Some(mut lowered) = lowered else { return (None, diagnostics) };
@@ -192,18 +219,10 @@ impl Session {
         let args =
             reads.iter().flat_map(|var| self.variables[var].leaves.iter().cloned()).collect();
         let random = self.context.random;
-        let mut host = Host {
-            backend: &self.backend,
-            context: &mut self.context,
-            sources: &self.sources,
-            stdin: streams.stdin,
-            stdout: streams.stdout,
-            width: streams.width,
-            warn: &mut |warning| (streams.warn)(warning, &self.sources),
-            start: self.start,
-            profile: streams.profile,
-            broken_pipe: false,
-        };
+        let Streams { stdin, stdout, width, warn, profile } = streams;
+        let warn = &mut |warning| warn(warning, &self.sources);
+        let host = Host::new(&self.backend, &mut self.context, &self.sources, stdin, stdout, warn);
+        let mut host = Host { width, profile, start: self.start, ..host };
         // An interrupt that came during the last instruction must still undo the input.
         let outcome = plan.run(args, &mut host).and_then(|results| {
             host.context.interrupt.check()?;

@@ -1,16 +1,7 @@
 use super::*;
 
 fn diagnostics(text: &str) -> Vec<Diagnostic> {
-    let mut session = Session::new(&Options::default());
-    session
-        .check(Script {
-            name: "case.mx",
-            text,
-            path: None,
-            arguments: Vec::new(),
-            interactive: false,
-        })
-        .1
+    Session::new(&Options::default()).check(Script::whole("case.mx", text)).1
 }
 
 #[test]
@@ -18,17 +9,13 @@ fn every_offered_fix_removes_its_mistake() {
     let mut fixed = 0;
     for case in include_str!("../../tests/messages.cases").split("\n=== ").skip(1) {
         let (name, script) = case.split("\n--- ").next().unwrap().split_once('\n').unwrap();
-        let Some(fix) = diagnostics(script)
-            .pop()
-            .and_then(|found| found.fix)
-            .filter(|_| !script.starts_with("mxir"))
-        else {
-            continue;
-        };
-        let mut script = script.to_string();
-        script.replace_range(fix.span.range(), &fix.replacement);
-        assert_eq!(diagnostics(&script), [], "{name}: {script}");
-        fixed += 1;
+        let found = diagnostics(script).pop().filter(|_| !script.starts_with("mxir"));
+        for fix in found.into_iter().flat_map(|found| found.fixes) {
+            let mut script = script.to_string();
+            script.replace_range(fix.span.range(), &fix.replacement);
+            assert_eq!(diagnostics(&script), [], "{name}: {script}");
+            fixed += 1;
+        }
     }
     assert!(fixed >= 15, "only {fixed} messages offer a fix");
 }

@@ -20,15 +20,31 @@ pub struct Tokens {
 /// Stops early where the brackets are lost, since what follows could only be misread.
 pub fn tokenize(source: SourceId, text: &str) -> Tokens {
     let start = if text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
-    tokenize_from(source, text, start)
+    tokenize_until(source, text, start, |_| false)
 }
 
-pub fn tokenize_from(source: SourceId, text: &str, start: usize) -> Tokens {
+/// The tokens of the statement that starts at the byte `start`, with its `End`.
+pub fn first_statement(source: SourceId, text: &str, start: usize) -> Vec<Lexeme> {
+    // Only the token after an `End` makes it certain, since an `else` takes it back.
+    let mut tokens = tokenize_until(source, text, start, |list| {
+        matches!(list, [.., Lexeme { token: Token::End, .. }, _])
+    })
+    .list;
+    tokens.truncate(tokens.iter().take_while(|lexeme| lexeme.token != Token::End).count() + 1);
+    tokens
+}
+
+pub fn tokenize_until(
+    source: SourceId,
+    text: &str,
+    start: usize,
+    is_enough: impl Fn(&[Lexeme]) -> bool,
+) -> Tokens {
     let mut lexer = Lexer { source, raw: Token::lexer(text), list: Vec::new(), open: Vec::new() };
     lexer.raw.bump(start);
     let mut stopped = false;
     while !stopped && !lexer.raw.remainder().is_empty() {
-        stopped = lexer.step().is_break();
+        stopped = lexer.step().is_break() || is_enough(&lexer.list);
     }
     let goes_on = !stopped && !lexer.in_f_string() && (!lexer.open.is_empty() || lexer.continues());
     if lexer.back(1) != Token::End {

@@ -4,6 +4,7 @@ pub mod ast;
 mod build;
 mod explain;
 mod lexer;
+mod salvage;
 #[cfg(test)]
 mod tests;
 mod token;
@@ -16,6 +17,8 @@ lalrpop_util::lalrpop_mod!(
     "/mx.rs"
 );
 
+pub use lexer::is_name;
+pub use salvage::salvage;
 pub use token::KEYWORDS;
 
 use crate::diagnostic::{Code, Diagnostic, SourceId, Span, quotable};
@@ -68,9 +71,12 @@ pub fn parse(source: SourceId, text: &str) -> (Block, Vec<Diagnostic>) {
 
 /// The statement that starts at the byte `start`, if it has no mistake.
 pub fn parse_from(source: SourceId, text: &str, start: usize) -> Option<Statement> {
-    let tokens = lexer::tokenize_from(source, text, start).list;
+    faultless(text, &lexer::first_statement(source, text, start))
+}
+
+fn faultless(text: &str, tokens: &[Lexeme]) -> Option<Statement> {
     let mut builder = Builder::new(text);
-    let (statement, _) = statement(&mut builder, &tokens).ok()?;
+    let (statement, _) = statement(&mut builder, tokens).ok()?;
     builder.errors.is_empty().then_some(statement)
 }
 

@@ -1,7 +1,7 @@
 //! Text as a line editor sees it: pieces to colour and complete, whether or not it parses.
 
-use super::lexer::tokenize;
-use super::token::{Bracket, Flaw, Token};
+use super::lexer::tokenize_until;
+use super::token::{Bracket, Flaw, Lexeme, Token};
 use crate::diagnostic::SourceId;
 use std::ops::Range;
 
@@ -19,10 +19,22 @@ pub enum Class {
     Other,
 }
 
-/// The tokens and comments, in order, as far as the brackets match.
+/// Goes on where the lexer stops, at a bracket that was opened before `text`.
+fn lexemes(text: &str) -> Vec<Lexeme> {
+    let (mut all, mut next) = (Vec::new(), Some(0));
+    while let Some(start) = next {
+        let list = tokenize_until(SourceId::default(), text, start, |_| false).list;
+        let stray = list.iter().find(|lexeme| lexeme.token == Token::Bad(Flaw::StrayBracket));
+        next = stray.map(|stray| stray.span.end as usize);
+        all.extend(list);
+    }
+    all
+}
+
+/// The tokens and comments, in order.
 pub fn classify(text: &str) -> Vec<(Class, Range<usize>)> {
     let (mut pieces, mut done) = (Vec::new(), 0);
-    for lexeme in tokenize(SourceId::default(), text).list {
+    for lexeme in lexemes(text) {
         let range = lexeme.span.range();
         // Comments leave no token, and lie in the gaps.
         while let Some(at) = text.get(done..range.start).and_then(|gap| gap.find('#')) {
@@ -51,20 +63,10 @@ pub fn classify(text: &str) -> Vec<(Class, Range<usize>)> {
 
 /// How many more brackets one line opens than it closes.
 pub fn bracket_balance(line: &str) -> isize {
-    let (mut balance, mut rest) = (0, Some(line));
-    while let Some(text) = rest.take() {
-        for lexeme in tokenize(SourceId::default(), text).list {
-            match lexeme.token {
-                Token::Open(_) => balance += 1,
-                Token::Close(_) => balance -= 1,
-                // The lexer stops at a bracket that an earlier line opened.
-                Token::Bad(Flaw::StrayBracket) => {
-                    balance -= 1;
-                    rest = text.get(lexeme.span.end as usize..);
-                }
-                _ => {}
-            }
-        }
-    }
-    balance
+    let change = |lexeme: &Lexeme| match lexeme.token {
+        Token::Open(_) => 1,
+        Token::Close(_) | Token::Bad(Flaw::StrayBracket) => -1,
+        _ => 0,
+    };
+    lexemes(line).iter().map(change).sum()
 }

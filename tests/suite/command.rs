@@ -140,3 +140,68 @@ fn a_closed_pipe_ends_the_run_quietly() {
     drop(child.stdout.take());
     assert_eq!(finish(child), (Some(0), String::new()));
 }
+
+#[test]
+fn every_command_is_quiet_when_nothing_reads_it() {
+    let request = r#"{"id": 1, "method": "initialize"}"#;
+    let folder = Folder::new()
+        .with("s.mx", "x = 1\nx")
+        .with("help", ":help")
+        .with("save", "x = 1\n:save -")
+        .with("requests", format!("Content-Length: {}\r\n\r\n{request}", request.len()));
+    for (line, input) in [
+        ("s.mx", "s.mx"),
+        ("-e save(\"-\",eye(2))", "s.mx"),
+        ("-e plot([1;2])", "s.mx"),
+        ("check --shapes s.mx", "s.mx"),
+        ("ir s.mx", "s.mx"),
+        ("explain s.mx", "s.mx"),
+        ("doc", "s.mx"),
+        ("devices", "s.mx"),
+        ("completions bash", "s.mx"),
+        ("--help", "s.mx"),
+        ("--version", "s.mx"),
+        ("lsp", "requests"),
+        ("", "s.mx"),
+        ("", "help"),
+        ("", "save"),
+    ] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = Command::new(env!("CARGO_BIN_EXE_mx"));
+        command.current_dir(folder.path()).args(line.split_whitespace());
+        command.stdin(std::fs::File::open(folder.path().join(input)).unwrap());
+        let child = command.stdout(writer).stderr(Stdio::piped()).spawn().unwrap();
+        assert_eq!(finish(child), (Some(0), String::new()), "{line} < {input}");
+    }
+}
+
+#[test]
+fn the_version_is_that_of_the_package() {
+    let version = concat!("mx ", env!("CARGO_PKG_VERSION"), "\n");
+    assert_eq!(Folder::new().mx(&["--version"]).stdout, version);
+}
+
+#[test]
+fn completions_name_the_subcommands_and_flags() {
+    for shell in ["bash", "zsh", "fish", "elvish", "powershell"] {
+        let script = Folder::new().mx(&["completions", shell]).stdout;
+        assert!(["explain", "memory-limit"].iter().all(|word| script.contains(word)), "{shell}");
+    }
+    let zsh = Folder::new().mx(&["completions", "zsh"]).stdout;
+    assert!(zsh.contains("{_mx_commands; _files}") && zsh.contains("case $line[1] in"));
+    assert_eq!(Folder::new().mx(&["completions", "csh"]).status, Some(2));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_executable_script_runs_with_its_arguments() {
+    let binary = std::path::Path::new(env!("CARGO_BIN_EXE_mx"));
+    let path = format!("{}:{}", binary.parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let folder =
+        Folder::new().with("text", "#!/usr/bin/env mx\narg(\"k\", 1) + 1").setting("PATH", path);
+    // A file that this process has written may still be open in another test's child.
+    let line = "cp text check && chmod +x check && ./check k=2 --threads 1";
+    let outcome = folder.execute("sh", &["-c", line], "");
+    assert_eq!((outcome.status, &*outcome.stdout), (Some(0), "3\n"), "{}", outcome.stderr);
+}

@@ -8,6 +8,7 @@ mod costs;
 #[cfg(all(target_os = "linux", feature = "cuda", feature = "opencl"))]
 mod devices;
 mod docs;
+mod editors;
 mod embedding;
 mod gradients;
 mod layers;

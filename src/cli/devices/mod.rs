@@ -102,8 +102,7 @@ fn reason(error: &Diagnostic) -> String {
 
 /// Runs a script that prints nothing, and leaves its variables in the session.
 fn evaluate(session: &mut Session, name: &str, text: &str) -> Result<(), Diagnostic> {
-    let script = Script { name, text, path: None, arguments: Vec::new(), interactive: true };
-    let (lowered, diagnostics) = session.check(script);
+    let (lowered, diagnostics) = session.check(Script::input(name, text));
     let Some(lowered) = lowered else {
         let error = diagnostics.into_iter().find(Diagnostic::is_error);
         return Err(error.expect("only an error withholds the program"));

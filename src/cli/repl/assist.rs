@@ -2,65 +2,15 @@
 
 use super::commands::{self, Takes};
 use super::input;
-use crate::check::standard_modules;
-use crate::session::Session;
+use crate::cli::cursor::{Before, Wanted};
+use crate::session::{Session, names::Names};
 use crate::syntax::words::{Class, classify};
-use std::ops::Range;
 
 pub enum Completion {
     /// Each replaces this many bytes before the cursor.
     Words(usize, Vec<String>),
     /// This many bytes before the cursor start a path.
     Path(usize),
-}
-
-/// The tokens before the cursor.
-struct Before<'a> {
-    text: &'a str,
-    tokens: Vec<(Class, Range<usize>)>,
-}
-
-impl<'a> Before<'a> {
-    fn new(text: &'a str) -> Self {
-        Self { text, tokens: classify(text) }
-    }
-
-    /// The token before position `end` in the list.
-    fn last(&self, end: usize) -> Option<(Class, &'a str)> {
-        let (class, range) = self.tokens.get(end.checked_sub(1)?)?;
-        Some((*class, &self.text[range.clone()]))
-    }
-
-    /// The names in `a.b.` that end at `end`. `None` when a dot follows something else.
-    fn owners(&self, mut end: usize) -> Option<Vec<&'a str>> {
-        let mut path = Vec::new();
-        while let Some((_, ".")) = self.last(end) {
-            let (Class::Name, name) = self.last(end - 1)? else { return None };
-            path.insert(0, name);
-            end -= 2;
-        }
-        Some(path)
-    }
-
-    /// The names in `a.b.f` that end at `end`.
-    fn path(&self, end: usize) -> Option<Vec<&'a str>> {
-        let (Class::Name, name) = self.last(end)? else { return None };
-        Some([self.owners(end - 1)?, vec![name]].concat())
-    }
-
-    /// For each open bracket, innermost first, the function that it calls.
-    fn calls(&self) -> impl Iterator<Item = Option<Vec<&'a str>>> {
-        let mut open = Vec::new();
-        for (index, (class, _)) in self.tokens.iter().enumerate() {
-            match class {
-                Class::Open => open.push(index),
-                Class::Close => drop(open.pop()),
-                _ => {}
-            }
-        }
-        let is_call = |&at: &usize| self.last(at + 1) == Some((Class::Open, "("));
-        open.into_iter().rev().map(move |at| self.path(Some(at).filter(is_call)?))
-    }
 }
 
 /// `text` is the input up to the cursor.
@@ -78,30 +28,16 @@ pub fn complete(session: &Session, text: &str) -> Completion {
 }
 
 fn complete_code(session: &Session, text: &str) -> Completion {
-    let before = Before::new(text);
-    let count = before.tokens.len();
-    let touching = before.last(count).filter(|_| before.tokens[count - 1].1.end == text.len());
-    let (word, end) = match touching {
-        Some((Class::OpenText, string)) => return Completion::Path(string.len() - 1),
-        Some((Class::Name | Class::Keyword, word)) => (word, count - 1),
-        Some((Class::Comment | Class::Text | Class::Number | Class::Close, _)) => {
-            return Completion::Words(0, Vec::new());
+    match Before::new(text).complete(&session.names()) {
+        Wanted::Words { typed, mut words, owners } => {
+            // Every name that there is would only fill the screen.
+            if typed.is_empty() && owners.is_some_and(|owners| owners.is_empty()) {
+                words.retain(|word| word.ends_with('='));
+            }
+            Completion::Words(typed.len(), words)
         }
-        _ => ("", count),
-    };
-    let mut names: Vec<String> = match (before.last(end), before.owners(end)) {
-        (Some((_, "import")), _) => standard_modules().map(|(name, _)| name.into()).collect(),
-        (_, Some(owners)) if !(owners.is_empty() && word.is_empty()) => {
-            session.members(&owners).into_iter().collect()
-        }
-        _ => Vec::new(),
-    };
-    if let (Some((_, "(" | ",")), Some(Some(path))) = (before.last(end), before.calls().next()) {
-        let parameters = session.function(&path).into_iter().flat_map(|own| own.parameters);
-        names.extend(parameters.map(|name| name + "="));
+        Wanted::Path { typed, .. } => Completion::Path(typed.len()),
     }
-    names.retain(|name| name.starts_with(word));
-    Completion::Words(word.len(), names)
 }
 
 /// The type of what has been typed, its mistake of shape, or the signature of the call at `cursor`.
@@ -114,14 +50,14 @@ pub fn hint(session: &mut Session, text: &str, cursor: usize) -> Option<String> 
         }
     };
     let before = Before::new(code.get(..cursor.checked_sub(text.len() - code.len())?)?);
-    let signature = |session: &Session, path: Vec<&str>| Some(session.function(&path)?.signature);
-    if let Some(call) = before.calls().flatten().find_map(|path| signature(session, path)) {
+    let signature = |names: &Names, path: &[&str]| Some(names.function(path)?.signature);
+    let names = session.names();
+    if let Some(call) = before.calls().flatten().find_map(|call| signature(&names, &call.path)) {
         return Some(call);
     }
+    let named = before.last_path().and_then(|path| signature(&names, &path));
     match session.preview(code)? {
-        Ok(ty) if ty.starts_with("function") => {
-            before.path(before.tokens.len()).and_then(|path| signature(session, path)).or(Some(ty))
-        }
+        Ok(ty) if ty.starts_with("function") => named.or(Some(ty)),
         Ok(ty) => Some(ty),
         Err(error) => error.code.is_about_shapes().then_some(error.message),
     }

@@ -98,7 +98,7 @@ impl Repl<'_> {
         ];
         if let Some((_, meant)) =
             habits.iter().find(|(start, _)| word.len() > start.len() && word.starts_with(start))
-            && !self.terminal.session.members(&[]).contains("help")
+            && !self.terminal.session.names().members(&[]).contains("help")
         {
             let error = Diagnostic::error(Code::Habit, "commands start with a colon");
             return Err(self.terminal.fail(&error.help(format!("write `{meant}`"))));
@@ -110,7 +110,7 @@ impl Repl<'_> {
             ));
         }
         match synonym(word).or_else(|| ["help", "quit"].into_iter().find(|own| *own == word)) {
-            Some(meant) if !self.terminal.session.members(&[]).contains(word) => {
+            Some(meant) if !self.terminal.session.names().members(&[]).contains(word) => {
                 let error = Diagnostic::error(Code::UnknownName, format!("unknown name `{word}`"));
                 Err(self.terminal.fail(&error.help(format!("did you mean `:{meant}`?"))))
             }
@@ -154,10 +154,10 @@ fn help(repl: &mut Repl, topic: &str) -> Outcome {
 }
 
 fn describe(repl: &mut Repl, name: &str) -> Outcome {
-    let (session, path) = (&repl.terminal.session, name.split('.').collect::<Vec<_>>());
-    let member = |member: &String| session.function(&[&path[..], &[member]].concat());
-    let mut functions: Vec<_> = session.members(&path).iter().filter_map(member).collect();
-    functions.extend(session.function(&path));
+    let (names, path) = (repl.terminal.session.names(), name.split('.').collect::<Vec<_>>());
+    let member = |member: &String| names.function(&[&path[..], &[member]].concat());
+    let mut functions: Vec<_> = names.members(&path).iter().filter_map(member).collect();
+    functions.extend(names.function(&path));
     let pages: Vec<_> = functions.into_iter().map(|function| function.manual).collect();
     let text = match doc::lookup(Some(name).filter(|name| !name.is_empty())) {
         _ if !pages.is_empty() => pages.join("\n"),
@@ -249,8 +249,12 @@ fn save(repl: &mut Repl, file: &str) -> Outcome {
     let name = &path.display().to_string();
     let (text, mut doubts) = repl.log.transcript.script(path.parent().unwrap_or(Path::new("")));
     let files = &repl.terminal.session.context.files;
-    formats::save_text(name, &text, files, &mut std::io::stdout())
-        .map_err(|error| repl.terminal.fail(&error.into()))?;
+    formats::save_text(name, &text, files, &mut std::io::stdout()).map_err(|error| {
+        match name == "-" && error.is_broken_pipe() {
+            true => Failure::BrokenPipe,
+            false => repl.terminal.fail(&error.into()),
+        }
+    })?;
     if name != "-" {
         let count = counted(repl.log.transcript.len(), "input");
         repl.terminal.print(&format!("saved {count} to {name}\n"))?;
@@ -258,8 +262,7 @@ fn save(repl: &mut Repl, file: &str) -> Outcome {
     // A script is checked as a whole and before any data exists, which is stricter.
     let mut fresh = Session::new(&Options { optimize: false, ..Options::default() });
     fresh.context.files = repl.terminal.session.context.files.clone();
-    let script =
-        Script { name, text: &text, path: Some(&path), arguments: Vec::new(), interactive: false };
+    let script = Script { path: Some(&path), ..Script::whole(name, &text) };
     let errors: Vec<_> = fresh.check(script).1.into_iter().filter(Diagnostic::is_error).collect();
     errors.iter().for_each(|error| repl.terminal.report(error, &fresh.sources));
     if !errors.is_empty() {

@@ -111,7 +111,7 @@ impl Repl<'_> {
         let numbered = || format!("<input {}>", self.log.inputs);
         let name = &path.map_or_else(numbered, |path| path.display().to_string());
         let source = self.terminal.session.sources.next_id();
-        let script = Script { name, text, path, arguments: Vec::new(), interactive: true };
+        let script = Script { path, ..Script::input(name, text) };
         Ok((source, self.terminal.check(script)?))
     }
 

@@ -82,7 +82,7 @@ fn any_text_gives_a_tree_or_messages_that_can_be_drawn() {
         for error in errors {
             let location = sources.location(error.span.unwrap());
             assert!(error.render(&sources, false).contains(&location), "{text:?}");
-            let spans = error.fix.iter().map(|fix| fix.span).chain(error.span);
+            let spans = error.fixes.iter().map(|fix| fix.span).chain(error.span);
             assert!(spans.into_iter().all(|span| text.get(span.range()).is_some()), "{text:?}");
         }
     }

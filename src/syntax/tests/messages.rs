@@ -10,9 +10,9 @@ fn assert_transcript(name: &str, scripts: &[&str]) {
         let found = parse(sources.add("t.mx", script), script).1;
         assert!(!found.is_empty(), "{script}");
         out.extend(found.iter().map(|error| error.render(&sources, false)));
-        if found.iter().all(|error| error.fix.is_some()) {
+        if found.iter().all(|error| !error.fixes.is_empty()) {
             let mut fixed = script.to_string();
-            for fix in found.iter().rev().flat_map(|error| &error.fix) {
+            for fix in found.iter().rev().flat_map(|error| error.fixes.first()) {
                 fixed.replace_range(fix.span.range(), &fix.replacement);
             }
             assert_eq!(errors(&fixed), [], "{script} became {fixed}");

@@ -1,6 +1,7 @@
 mod limits;
 mod messages;
 mod outline;
+mod salvage;
 mod trees;
 
 use super::ast::Block;
