@@ -59,7 +59,7 @@ impl<'a, 'h> Machine<'a, 'h> {
         self.enter(self.frame)?;
         let outcome = self.advance().and_then(|()| Ok(self.host.backend.wait()?));
         if let (Some(meter), Some(profile)) = (self.meter.take(), &mut self.host.profile) {
-            meter.finish(profile);
+            meter.finish(self.plan, profile);
         }
         outcome.map_err(|error| self.locate(error))?;
         Ok(self.args)
@@ -131,9 +131,8 @@ impl<'a, 'h> Machine<'a, 'h> {
                 *step = steps::run(function, *step, window, interrupt);
                 return;
             };
-            *step = steps::run_until(function, *step, window, interrupt, |at| {
-                meter.changes_line(*id, at)
-            });
+            *step =
+                steps::run_until(function, *step, window, interrupt, |at| meter.pauses_at(*id, at));
             if !meter.follow(*id, *step) {
                 return;
             }

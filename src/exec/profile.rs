@@ -1,11 +1,13 @@
 //! Time, memory and kernel launches by line of the user's source.
 
+use super::code::Function;
 use super::machine::user_span;
 use super::{Host, Plan};
 use crate::backend::{Dispatcher, Traffic};
 use crate::diagnostic::{SourceId, Sources, counted};
 use crate::ir::FunctionId;
 use crate::value::{Bytes, Memory};
+use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::mem::{replace, take};
@@ -43,6 +45,7 @@ pub struct Profile {
     lines: BTreeMap<Option<Line>, Cost>,
     peak: usize,
     had_device: bool,
+    had_hot_loop: bool,
 }
 
 #[cfg_attr(not(feature = "cli"), allow(dead_code))]
@@ -95,6 +98,9 @@ impl Profile {
         if self.had_device {
             table += &format!("device: {}\n", total.traffic);
         }
+        if self.had_hot_loop {
+            table += "loops that run as native code without `--profile` were interpreted, which is slower\n";
+        }
         table
     }
 
@@ -107,6 +113,8 @@ impl Profile {
 pub struct Meter {
     /// By function and step. Library code has none, and so stays on the line that called it.
     lines: Vec<Vec<Option<Line>>>,
+    /// How often each step has run, likewise.
+    visits: Vec<Vec<Cell<usize>>>,
     line: Option<Line>,
     callers: Vec<Option<Line>>,
     memory: Memory,
@@ -131,6 +139,7 @@ impl Meter {
         let memory = host.context.memory.clone();
         Self {
             lines: lines.collect(),
+            visits: plan.functions.iter().map(|it| vec![Cell::new(0); it.steps.len()]).collect(),
             line: None,
             callers: Vec::new(),
             since: Instant::now(),
@@ -143,7 +152,14 @@ impl Meter {
         }
     }
 
-    pub fn changes_line(&self, function: FunctionId, step: usize) -> bool {
+    /// Pauses a step that is on another line, and otherwise counts it.
+    pub fn pauses_at(&self, function: FunctionId, step: usize) -> bool {
+        let pauses = self.changes_line(function, step);
+        self.visits[function.0][step].update(|visits| visits + usize::from(!pauses));
+        pauses
+    }
+
+    fn changes_line(&self, function: FunctionId, step: usize) -> bool {
         let line = self.lines[function.0][step];
         line.is_some() && line != self.line
     }
@@ -171,13 +187,15 @@ impl Meter {
         self.kernels += 1;
     }
 
-    pub fn finish(mut self, profile: &mut Profile) {
+    pub fn finish(mut self, plan: &Plan, profile: &mut Profile) {
         self.move_to(None);
         for (line, cost) in self.costs {
             charge(&mut profile.lines, line, &cost);
         }
         profile.peak = profile.peak.max(self.memory.peak());
         profile.had_device |= self.backend.device().is_some();
+        let mut functions = plan.functions.iter().zip(&self.visits);
+        profile.had_hot_loop |= functions.any(|(function, visits)| has_hot_loop(function, visits));
     }
 
     fn move_to(&mut self, line: Option<Line>) {
@@ -195,6 +213,25 @@ impl Meter {
         };
         charge(&mut self.costs, replace(&mut self.line, line), &cost);
     }
+}
+
+/// Whether a loop had enough turns without the machine to be compiled, were there no meter.
+#[cfg(feature = "jit")]
+fn has_hot_loop(function: &Function, visits: &[Cell<usize>]) -> bool {
+    use super::steps::Step;
+    function.steps.iter().enumerate().any(|(end, step)| {
+        let (&Step::Next(_, body), Some(needed)) = (step, function.loops.turns_left(end)) else {
+            return false;
+        };
+        let general =
+            (body as usize..end).filter(|&at| matches!(function.steps[at], Step::General));
+        visits[end].get() > needed + general.map(|at| visits[at].get()).sum::<usize>()
+    })
+}
+
+#[cfg(not(feature = "jit"))]
+fn has_hot_loop(_: &Function, _: &[Cell<usize>]) -> bool {
+    false
 }
 
 fn charge(costs: &mut BTreeMap<Option<Line>, Cost>, line: Option<Line>, more: &Cost) {

@@ -201,7 +201,8 @@ impl Session {
     pub fn explain(&self, mut lowered: Lowered, distributed: bool) -> String {
         optimize::run(&mut lowered.program, self.optimize, self.target());
         let split = distributed.then_some(self.context.scale.split);
-        optimize::explain(&lowered.program, &self.sources, split, &|op, entries| {
+        let native = self.optimize && cfg!(feature = "jit");
+        optimize::explain(&lowered.program, &self.sources, split, native, &|op, entries| {
             self.backend.place_of(op, entries)
         })
     }

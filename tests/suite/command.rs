@@ -205,3 +205,23 @@ fn an_executable_script_runs_with_its_arguments() {
     let outcome = folder.execute("sh", &["-c", line], "");
     assert_eq!((outcome.status, &*outcome.stdout), (Some(0), "3\n"), "{}", outcome.stderr);
 }
+
+#[test]
+fn explain_and_the_profile_tell_which_loops_become_native_code() {
+    for (least, flags, is_scalar) in [
+        ("min(x[i - 1], i)", &[][..], true),
+        ("min(x[i - 1], i)", &["--no-opt"], false),
+        ("min(sort([x[i - 1], i]))", &[], false),
+    ] {
+        let script =
+            format!("x = ones(1e5, 1)\nfor i in 1..rows(x) {{\nx[i] = {least} }}\nprint(x[-1])");
+        let folder = Folder::new().with("s.mx", script);
+        let plan = folder.mx(&[&["explain", "s.mx"], flags].concat());
+        let profile = folder.mx(&[&["run", "--profile", "s.mx"], flags].concat());
+        assert_eq!((plan.status, profile.status), (Some(0), Some(0)), "{}", plan.stderr);
+        for report in [plan.stdout, profile.stderr] {
+            let is_native = is_scalar && cfg!(feature = "jit");
+            assert_eq!(report.contains("native code"), is_native, "{report}");
+        }
+    }
+}

@@ -60,6 +60,11 @@ impl Loops {
         Self(steps.iter().enumerate().map(watch).collect())
     }
 
+    /// Until the loop whose `Next` is this step is compiled, if it can be.
+    pub fn turns_left(&self, step: usize) -> Option<usize> {
+        Some(self.0.get(step)?.as_ref()?.turns_left.load(Relaxed))
+    }
+
     /// How often each compiled loop has been entered, inner ones first.
     #[cfg(test)]
     pub fn visits(&self) -> Vec<usize> {

@@ -19,10 +19,17 @@ pub type Place<'a> = &'a dyn Fn(&Op, Option<usize>) -> String;
 
 /// Lists the work on matrices by source line, nested by function, loop and branch.
 /// For a distributed run, `split` is the fewest entries of a matrix that is split.
-pub fn explain(program: &Program, sources: &Sources, split: Option<usize>, runs: Place) -> String {
+/// `native` says whether hot loops will be compiled.
+pub fn explain(
+    program: &Program,
+    sources: &Sources,
+    split: Option<usize>,
+    native: bool,
+    runs: Place,
+) -> String {
     let split = split.map(|entries| ranks::Split::find(program, entries));
     let names = Names::new(program, sources);
-    let mut plan = Plan { program, sources, runs, names, split, text: String::new() };
+    let mut plan = Plan { program, sources, runs, names, split, native, text: String::new() };
     for (index, function) in program.functions.iter().enumerate() {
         plan.function(function, index == Program::MAIN.0);
     }
@@ -35,6 +42,7 @@ struct Plan<'a> {
     runs: Place<'a>,
     names: Names<'a>,
     split: Option<ranks::Split>,
+    native: bool,
     text: String,
 }
 
@@ -105,6 +113,13 @@ impl Plan<'_> {
     fn instruction(&mut self, instruction: &Instruction, liveness: &Liveness, depth: usize) {
         let name = match &instruction.op {
             Op::Kernel(kernel) => return self.kernel(kernel, instruction, liveness, depth),
+            Op::Loop if self.native && self.is_scalar_work(&instruction.blocks[0]) => {
+                let place = self.place(instruction);
+                self.line(depth, &format!("{place}: loop, native code once it is hot"));
+                return deeper(|| {
+                    self.block(&instruction.blocks[0], &liveness.blocks[0], depth + 1)
+                });
+            }
             Op::Loop | Op::If => {
                 let condition = self.program.names.get(&instruction.args[0]);
                 let condition = condition.map(|name| &**name);
@@ -144,6 +159,23 @@ impl Plan<'_> {
             line += &format!(", {}", (self.runs)(&instruction.op, self.most_entries(values)));
         }
         self.line(depth, &line);
+    }
+
+    /// Whether it has only work on scalars and single entries, which is what native code can do.
+    fn is_scalar_work(&self, block: &Block) -> bool {
+        use Op::*;
+        let mut is_scalar = true;
+        block.walk(&mut |Instruction { op, results, .. }| {
+            is_scalar &= match op {
+                Scalar(_) | Str(_) | Matrix(_) | Placeholder | StopGrad | Require(_) => true,
+                If | Loop | Get | Set | Dim(_) | Len => true,
+                Unary(_) | Binary(_) | Cast | Select => {
+                    matches!(self.program.ty(results[0]), Type::Bool | Type::Int | Type::Float)
+                }
+                _ => false,
+            };
+        });
+        is_scalar
     }
 
     /// Of the largest matrix among these values.

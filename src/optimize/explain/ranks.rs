@@ -50,7 +50,11 @@ impl Split {
                 let turned = |part| if part == Part::Rows { Part::Columns } else { Part::Rows };
                 self.mark(results[0], first.map(turned), program);
             }
-            Op::Slice | Op::Broadcast { .. } | Op::Reshape { .. } | Op::Set => {
+            Op::Slice
+            | Op::Broadcast { .. }
+            | Op::Reshape { .. }
+            | Op::Set
+            | Op::Routine(Routine::ToDense) => {
                 self.mark(results[0], first, program);
             }
             _ if makes_rows(op) => self.mark(results[0], Some(Part::Rows), program),
@@ -133,6 +137,7 @@ impl Split {
             (Op::Save(_), _) => {
                 Some(format!("sends {} to rank 0, a piece at a time", list(split())?))
             }
+            (Op::Routine(Routine::ToDense | Routine::IsSparse | Routine::DeviceOf), _) => None,
             (Op::Get, _) => Some(format!("sends an entry of {} to every rank", list(split())?)),
             (Op::Kernel(_) | Op::Routine(_), Some(parts)) => {
                 let is_whole = |(id, part): (&Id, Part)| (part == Part::All).then_some(*id);

@@ -189,7 +189,7 @@ fn the_plan_shows_formulas_and_what_runs_in_place() {
     );
     run(&mut program, true, Target::Cpu);
     assert_eq!(
-        explain(&program, &sources, None, &|_, _| "on the cpu".into()),
+        explain(&program, &sources, None, false, &|_, _| "on the cpu".into()),
         "test:4-6: 3 operations fused into one pass over 3×4 f64, on the cpu
   reads _1, _2
   with _3 = _1 - _2

@@ -125,3 +125,24 @@ fn a_file_that_does_not_fit_names_the_flag_that_streams_it() {
     assert!(stderr.contains("needs 8.8 TB") && stderr.contains("`--memory-limit`"), "{stderr}");
     assert_eq!(folder.mx(&[&args, LIMIT].concat()).stdout, "0\n");
 }
+
+#[test]
+fn the_library_fits_under_a_limit_what_it_fits_in_memory() {
+    let script = "import ml
+        X = randn(60_001, 10) * 2^range(10)' + 1000 * (range(60_001) % 3)
+        X[:, 9] = X[:, 0] - X[:, 1]; y = X @ cos(range(10)) + randn(60_001, 1)
+        fn show(values) { for value in flatten(values) { print(f\"{value:.5e}\") } }
+        show(ml.ridge(X, y).coef)
+        show(ml.predict(ml.lasso(X, y, penalty=1e4), X[:3, :]))
+        axes = ml.pca(X, 2); show(axes.components); show(sum(abs(axes.scores), axis=0))
+        groups = ml.kmeans(X, 3, restarts=1); show(groups.centers); show([groups.inertia])
+        print(all(ml.kmeans_predict(groups, X) == groups.labels))";
+    assert_same_lines(&output(script, LIMIT), &output(script, &[]), "under a limit");
+}
+
+#[test]
+fn explain_knows_that_dense_leaves_a_split_matrix_split() {
+    let folder = Folder::new().with("s.mx", "print(sum(dense(load(\"X.npy\"))))");
+    let plan = folder.mx(&["explain", "--distributed", "s.mx"]).stdout;
+    assert!(plan.contains("on each rank's own rows") && !plan.contains("gathers"), "{plan}");
+}
