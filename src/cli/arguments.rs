@@ -207,16 +207,21 @@ impl ScriptLine {
 }
 
 pub fn completions(shell: Shell) -> String {
-    let (mut command, mut script) = (Line::command(), Vec::new());
-    // In zsh, a script that may stand where a subcommand does would hide the subcommands' flags.
-    if shell == Shell::Zsh {
-        let flags = command.get_arguments().filter(|argument| !argument.is_positional());
-        let bare = clap::Command::new("mx").version(env!("CARGO_PKG_VERSION"));
-        command = bare.args(flags).subcommands(command.get_subcommands());
+    let generate = |mut command: clap::Command| {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut command, "mx", &mut script);
+        String::from_utf8_lossy(&script).into_owned()
+    };
+    let whole = Line::command();
+    if shell != Shell::Zsh {
+        return generate(whole);
     }
-    clap_complete::generate(shell, &mut command, "mx", &mut script);
-    let or_file = r#"":: :{_mx_commands; _files}""#;
-    String::from_utf8_lossy(&script).replacen(r#"":: :_mx_commands""#, or_file, 1)
+    // As generated, zsh would take a subcommand for the script, and offer no flags after a script.
+    let flags = whole.get_arguments().filter(|argument| !argument.is_positional());
+    let bare = clap::Command::new("mx").version(env!("CARGO_PKG_VERSION"));
+    generate(bare.args(flags).subcommands(whole.get_subcommands()))
+        .replacen(r#"":: :_mx_commands""#, r#"":: :{_mx_commands; _files}""#, 1)
+        .replace("'*::words", "'*:words")
 }
 
 fn refuse(message: String) -> ! {

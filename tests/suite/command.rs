@@ -189,7 +189,9 @@ fn completions_name_the_subcommands_and_flags() {
         assert!(["explain", "memory-limit"].iter().all(|word| script.contains(word)), "{shell}");
     }
     let zsh = Folder::new().mx(&["completions", "zsh"]).stdout;
-    assert!(zsh.contains("{_mx_commands; _files}") && zsh.contains("case $line[1] in"));
+    for part in ["{_mx_commands; _files}", "case $line[1] in", "'*:words"] {
+        assert!(zsh.contains(part), "{part}");
+    }
     assert_eq!(Folder::new().mx(&["completions", "csh"]).status, Some(2));
 }
 
