@@ -154,6 +154,12 @@ impl<'a> Planner<'a> {
             // These would repeat their preparation in every block, or append in place.
             (Op::Routine(Routine::IsIn | Routine::SearchSorted), ..)
             | (Op::Routine(Routine::Lstsq | Routine::JoinCols), ..) => return None,
+            // Each block's share of this would be as large as the operand.
+            (Op::Routine(Routine::MatMul), Some(Part::Columns), _)
+                if size(args[0], 0).zip(size(args[0], 1)).is_some_and(|(a, b)| a.same(b)) =>
+            {
+                false
+            }
             (_, Some(first @ (Part::Rows | Part::Columns)), _) => first == Part::Columns,
             // A product that is only added to a matrix goes with the rows of that.
             (Op::Routine(Routine::MatMul), _, None)

@@ -70,10 +70,7 @@ impl Extent {
                 let cols =
                     widths.next().filter(|&cols| cols > 0 && widths.all(|own| own == cols))?;
                 for output in &kernel.outputs {
-                    let (Output::Store { node }
-                    | Output::Update { node, .. }
-                    | Output::Aggregate { node, .. }) = *output;
-                    let dtype = kernel.nodes[node].dtype;
+                    let dtype = kernel.nodes[output.node()].dtype;
                     self.types.push(match *output {
                         Output::Aggregate { op, axis, .. } => match axis {
                             Axis::EachRow => (op.result(dtype)?, [rows, 1]),

@@ -43,6 +43,11 @@ impl Simplifier<'_> {
             Op::Transpose => [first?[1], first?[0]],
             Op::Routine(routine) if routine.is_product() => [first?[0], self.shape(args[1])?[1]],
             Op::Routine(Literal) => [args[0], args[1]],
+            Op::Routine(Routine::Iota) => [args[0], size(1)],
+            Op::Routine(Routine::GatherAt) => {
+                let is_column = |[_, cols]: &[Id; 2]| self.constant(*cols) == Some(Scalar::Int(1));
+                self.shape(args[1]).filter(is_column)?
+            }
             _ => return None,
         })
     }

@@ -84,10 +84,7 @@ impl Program {
         }
         let mut program = Program { signature: Signature::of(kernel)?, ..Program::default() };
         for (output, &kind) in kernel.outputs.iter().enumerate() {
-            let (Output::Store { node }
-            | Output::Update { node, .. }
-            | Output::Aggregate { node, .. }) = kind;
-            let value = *renamed.get(node).ok_or(ILL_TYPED)?;
+            let value = *renamed.get(kind.node()).ok_or(ILL_TYPED)?;
             match kind {
                 Output::Store { .. } => program.stores.push(graph.store(output, value, None)),
                 Output::Update { target, .. } => {
