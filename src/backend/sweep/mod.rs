@@ -52,10 +52,13 @@ pub fn run(
     let is_needed = split.is_some()
         || tall.iter().any(Matrix::is_far)
         || !context.scale.fits(extent.result_bytes(sweep, extent.rows), &context.memory);
+    // Stages may send messages, so one rank's memory must not decide whether they run whole.
+    let ranks_may_differ = context.scale.ranks.is_some() && context.scale.spill.is_some();
     // Alone, a stage can turn itself round, or go through its other operand.
     let is_awkward = sweep.stages.len() > 1
         && (context.scale.leader(&tall).is_some_and(scale::is_better_turned)
-            || split.is_none() && launch.shared_operands(args).any(Matrix::is_far));
+            || split.is_none()
+                && (ranks_may_differ || launch.shared_operands(args).any(Matrix::is_far)));
     drop(tall);
     if is_awkward || !is_needed && backend.device().is_some() {
         return Ok(None);

@@ -67,7 +67,9 @@ pub fn run(
     let counted = block_bytes.saturating_sub(UNCOUNTED_BYTES) as u128;
     context.memory.check(counted, || format!("a block of {block_rows} rows of this step"))?;
     let cost = rows.len().saturating_mul(extent.row_bytes / 2 + extent.shared / 8);
-    let has_room = counted * threads.count() as u128 <= context.memory.available() as u128;
+    let totals = extent.shared.saturating_mul(size_of::<f64>()).saturating_sub(UNCOUNTED_BYTES);
+    let a_thread = counted + totals as u128;
+    let has_room = a_thread * threads.count() as u128 <= context.memory.available() as u128;
     let is_heavy = block_rows.saturating_mul(extent.shared) > HEAVY_BLOCK;
     let inner = if is_heavy { threads.clone() } else { Threads::one() };
     let backend = Dispatcher::new(inner, Placement::default());
