@@ -4,7 +4,7 @@ pub mod aggregate;
 mod coefficients;
 pub mod elementwise;
 mod names;
-mod number;
+pub mod number;
 mod quick;
 mod range;
 pub mod scalar;

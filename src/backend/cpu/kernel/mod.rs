@@ -4,6 +4,7 @@
 //! splits the shape into blocks, the unit of parallel work. `raw` runs a block tile by tile, and
 //! `reducer` feeds the tiles to the aggregates. Work on a few entries skips all that, in `raw::small`.
 
+mod graph;
 mod launch;
 mod pass;
 mod program;

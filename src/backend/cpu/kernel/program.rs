@@ -1,11 +1,12 @@
 //! Compiles a kernel's graph to steps over registers that each hold one tile.
 
+use super::graph::{Graph, Origin, Value};
 use super::raw::loops::Loop;
-use super::reducer::{self, Reducer};
+use super::reducer::Reducer;
 use crate::backend::Fault;
 use crate::backend::operands::Signature;
-use crate::ir::{Kernel, Node, NodeOp, Output};
-use crate::ops::{AggregateOp, Axis, BinaryOp, UnaryOp};
+use crate::ir::{Kernel, Output};
+use crate::ops::Axis;
 use crate::value::DType;
 
 #[derive(Default)]
@@ -95,6 +96,8 @@ impl Program {
                 }
             }
         }
+        let outputs = program.stores.iter().map(|store| store.register);
+        graph.pair_steps(outputs.chain(program.totals.iter().map(|total| total.register)));
         program.allocate(&graph.values);
         Ok(program)
     }
@@ -152,131 +155,5 @@ impl Program {
         for total in &mut self.totals {
             total.register = registers[total.register];
         }
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Origin {
-    Load(Option<usize>),
-    /// A step with fewer operands repeats one.
-    Step {
-        run: Loop,
-        operands: [usize; 3],
-        cost: usize,
-    },
-}
-
-struct Value {
-    dtype: DType,
-    origin: Origin,
-    stored: bool,
-}
-
-/// The kernel's nodes, less those that only pass an operand on, plus the casts that outputs need.
-#[derive(Default)]
-struct Graph {
-    values: Vec<Value>,
-}
-
-impl Graph {
-    /// The node's value, given those of the earlier nodes, or `None` when it is ill typed.
-    fn add(&mut self, node: Node, earlier: &[usize]) -> Option<usize> {
-        let get = |node: usize| earlier.get(node).map(|&value| (value, self.values[value].dtype));
-        let origin = match node.op {
-            NodeOp::Input(operand) => Origin::Load(Some(operand)),
-            NodeOp::Target => Origin::Load(None),
-            NodeOp::Cast(x) => return Some(self.cast(get(x)?.0, node.dtype)),
-            NodeOp::Unary(op, x) => {
-                let (x, dtype) = get(x).filter(|x| op.result(x.1) == Some(node.dtype))?;
-                Origin::Step {
-                    run: Loop::unary(op, dtype)?,
-                    operands: [x; 3],
-                    cost: unary_cost(op),
-                }
-            }
-            NodeOp::Binary(op, a, b) => {
-                let (a, dtype) = get(a).filter(|a| op.result(a.1) == Some(node.dtype))?;
-                let (b, _) = get(b).filter(|b| b.1 == dtype)?;
-                match op {
-                    BinaryOp::First => return Some(a),
-                    BinaryOp::Second => return Some(b),
-                    _ => Origin::Step {
-                        run: Loop::binary(op, dtype)?,
-                        operands: [a, b, b],
-                        cost: binary_cost(op),
-                    },
-                }
-            }
-            NodeOp::Select(condition, a, b) => {
-                let typed = |node, dtype| Some(get(node).filter(|value| value.1 == dtype)?.0);
-                let operands =
-                    [typed(condition, DType::Bool)?, typed(a, node.dtype)?, typed(b, node.dtype)?];
-                Origin::Step { run: Loop::select(node.dtype), operands, cost: 1 }
-            }
-        };
-        Some(self.push(node.dtype, origin))
-    }
-
-    fn push(&mut self, dtype: DType, origin: Origin) -> usize {
-        self.values.push(Value { dtype, origin, stored: false });
-        self.values.len() - 1
-    }
-
-    fn cast(&mut self, value: usize, to: DType) -> usize {
-        if self.values[value].dtype == to { value } else { self.copy(value, to) }
-    }
-
-    fn copy(&mut self, value: usize, to: DType) -> usize {
-        let run = Loop::cast(self.values[value].dtype, to);
-        self.push(to, Origin::Step { run, operands: [value; 3], cost: 1 })
-    }
-
-    fn store(&mut self, output: usize, value: usize, target: Option<usize>) -> Store {
-        let Value { dtype, origin, stored } = self.values[value];
-        let shared = stored || matches!(origin, Origin::Load(_));
-        let value = if shared { self.copy(value, dtype) } else { value };
-        self.values[value].stored = true;
-        Store { output, dtype, target, register: value, step: 0 }
-    }
-
-    fn total(&mut self, output: usize, value: usize, op: AggregateOp, axis: Axis) -> Option<Total> {
-        let operand = self.values[value].dtype;
-        let dtype = op.result(operand)?;
-        let read = if operand.is_float() { operand } else { DType::I64 };
-        let (reducer, register) = (reducer::choose(op, read), self.cast(value, read));
-        let narrow = Loop::cast(reducer.output(), dtype);
-        let ordered = matches!(op, AggregateOp::ArgMin | AggregateOp::ArgMax);
-        let as_matrix = axis == Axis::Both;
-        let axis = if as_matrix { Axis::Whole } else { axis };
-        Some(Total {
-            output,
-            dtype,
-            axis,
-            as_matrix,
-            register,
-            entry_bytes: read.bytes(),
-            reducer,
-            narrow,
-            ordered,
-        })
-    }
-}
-
-fn unary_cost(op: UnaryOp) -> usize {
-    use UnaryOp::*;
-    match op {
-        Neg | Abs | Sign | Square | Relu | Not | Floor | Ceil | Round | IsNan | IsInf
-        | IsFinite => 1,
-        Sqrt | Exp | Log | Log1p | Tanh | Erf | Sigmoid | Softplus | Sin | Cos => 10,
-        _ => 100,
-    }
-}
-
-fn binary_cost(op: BinaryOp) -> usize {
-    use BinaryOp::*;
-    match op {
-        Div => 8,
-        FloorDiv | Mod | Pow | Atan2 => 100,
-        _ => 1,
     }
 }

@@ -322,3 +322,24 @@ fn an_interrupt_ends_an_endless_pass() {
         assert!(matches!(result, Err(Fault::Interrupted)));
     }
 }
+
+#[test]
+fn paired_steps_round_as_they_do_alone() {
+    use BinaryOp::{Add, Mul, Sub};
+    let random = &mut Rng::with_seed(21);
+    for case in 0..72 {
+        let [inner, outer] = [case % 3, case / 3 % 3].map(|at| [Add, Sub, Mul][at]);
+        let (dtype, [a, b]) = ([F64, DType::F32][case / 9 % 2], [[3, 2], [2, 3]][case / 18 % 2]);
+        let steps = [NodeOp::Binary(inner, 0, 1), NodeOp::Binary(outer, a, b)];
+        let nodes = Vec::from_iter((0..3).map(Input).chain(steps).map(|op| (dtype, op)));
+        let args = Vec::from_iter((0..3).map(|_| view(random, dtype, [9, 70], awkward).into()));
+        let want = evaluate(&nodes, &args, 9 * 70);
+        // With a second reader, the inner step stays.
+        let outputs = &[4, 3].map(|node| Output::Store { node })[..1 + case / 36];
+        let kernel = kernel(&nodes, outputs);
+        assert_eq!(super::program::Program::compile(&kernel).unwrap().steps.len(), outputs.len());
+        for (got, output) in launch(&kernel, args, 1).unwrap().iter().zip(outputs) {
+            assert_entries(got, want[output.node()].clone(), case);
+        }
+    }
+}

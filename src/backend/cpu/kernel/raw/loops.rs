@@ -2,6 +2,7 @@
 
 use super::Grid;
 use crate::ops::elementwise::{self, Binary, BinaryVisitor, Unary, UnaryVisitor};
+use crate::ops::number::Number;
 use crate::ops::{BinaryOp, UnaryOp, is_nan};
 use crate::value::{DType, Element, with_element};
 use pulp::{Arch, Simd, WithSimd};
@@ -38,6 +39,33 @@ impl Loop {
 
     pub fn binary(op: BinaryOp, dtype: DType) -> Option<Self> {
         elementwise::binary(op, dtype, Choose)
+    }
+
+    /// `(a inner b) outer c`, or with `flipped`, `c outer (a inner b)`. Each operation rounds as it
+    /// does alone. Only the cheapest have such a loop, since only they wait for their stores.
+    pub fn pair(inner: BinaryOp, outer: BinaryOp, flipped: bool, dtype: DType) -> Option<Self> {
+        fn then<T: Number, const INNER: char>(outer: BinaryOp, flipped: bool) -> Option<Loop> {
+            Some(Loop(match (outer, flipped) {
+                (BinaryOp::Add, _) => enter::<Pair<T, INNER, '+', false>>,
+                (BinaryOp::Mul, _) => enter::<Pair<T, INNER, '*', false>>,
+                (BinaryOp::Sub, false) => enter::<Pair<T, INNER, '-', false>>,
+                (BinaryOp::Sub, true) => enter::<Pair<T, INNER, '-', true>>,
+                _ => return None,
+            }))
+        }
+        fn first<T: Number>(inner: BinaryOp, outer: BinaryOp, flipped: bool) -> Option<Loop> {
+            match inner {
+                BinaryOp::Add => then::<T, '+'>(outer, flipped),
+                BinaryOp::Sub => then::<T, '-'>(outer, flipped),
+                BinaryOp::Mul => then::<T, '*'>(outer, flipped),
+                _ => None,
+            }
+        }
+        match dtype {
+            DType::F32 => first::<f32>(inner, outer, flipped),
+            DType::F64 => first::<f64>(inner, outer, flipped),
+            _ => None,
+        }
     }
 
     pub fn cast(from: DType, to: DType) -> Self {
@@ -153,6 +181,31 @@ impl<T, F: Binary<T>> Body for Zip<T, F> {
     unsafe fn quick([a, b, _]: [Place; 3], index: [usize; 2]) -> F::Output {
         // SAFETY: the caller's promise.
         unsafe { F::quick(read(a, index), read(b, index)) }
+    }
+}
+
+struct Pair<T, const INNER: char, const OUTER: char, const FLIPPED: bool>(PhantomData<T>);
+
+#[inline(always)]
+fn arithmetic<T: Number, const OP: char>(a: T, b: T) -> T {
+    match OP {
+        '+' => a.plus(b),
+        '-' => a.minus(b),
+        _ => a.times(b),
+    }
+}
+
+impl<T: Number, const INNER: char, const OUTER: char, const FLIPPED: bool> Body
+    for Pair<T, INNER, OUTER, FLIPPED>
+{
+    type Output = T;
+
+    #[inline(always)]
+    unsafe fn at([a, b, c]: [Place; 3], index: [usize; 2]) -> T {
+        // SAFETY: the caller's promise.
+        let (a, b, c) = unsafe { (read(a, index), read(b, index), read(c, index)) };
+        let inner = arithmetic::<T, INNER>(a, b);
+        if FLIPPED { arithmetic::<T, OUTER>(c, inner) } else { arithmetic::<T, OUTER>(inner, c) }
     }
 }
 
