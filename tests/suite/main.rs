@@ -21,6 +21,7 @@ mod plots;
 mod pty;
 mod quantize;
 mod random;
+mod released;
 mod repl;
 mod scale;
 mod sparse;
