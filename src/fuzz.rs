@@ -76,9 +76,9 @@ fn data(name: &str, options: &str, bytes: &[u8], folder: &Path) -> Option<Code> 
     let error = run("load.mx", &format!(r#"X = load("{name}"{options})"#), folder, true);
     let again = format!(
         r#"X = f64(load("{name}"{options}))
-        if numel(X) > 0 && numel(X) < 10_000 {{
+        if numel(X) > 0 and numel(X) < 10_000 {{
             save("again.{name}", X); Y = load("again.{name}")
-            assert(all((X == Y) | isnan(X) & isnan(Y)), "it differs")
+            assert(all(X == Y or isnan(X) and isnan(Y)), "it differs")
         }}"#
     );
     let later = error.is_none().then(|| run("again.mx", &again, folder, true)).flatten();
