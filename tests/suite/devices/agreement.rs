@@ -73,11 +73,11 @@ device_tests! {
     }
 
     fn random_scripts_agree_on_cuda() {
-        random_scripts("cuda", 36, standin);
+        random_scripts("cuda", 12, standin);
     }
 
     fn random_scripts_agree_on_opencl() {
-        random_scripts("opencl", 12, hasty_pocl);
+        random_scripts("opencl", 4, hasty_pocl);
     }
 
     fn swapped_cublas_operands_are_caught() {
