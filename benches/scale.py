@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-ROUNDS = 3
+ROUNDS = 2
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
 WRITE = """dir = arg("dir"); X = randn(arg("rows", 1), arg("cols", 1)); save(dir + "/X.npy", X)
 save(dir + "/y.npy", f64(X @ randn(cols(X), 1) > 0))"""
