@@ -190,3 +190,11 @@ impl From<Fault> for Problem {
         Self::Fault(Box::new(fault))
     }
 }
+
+/// Text from a file as a message shows it: quoted, escaped and short.
+pub fn shown(text: &str) -> String {
+    match text.char_indices().nth(40) {
+        Some((end, _)) => format!("{:?}…", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}

@@ -4,6 +4,7 @@ mod bundle;
 mod error;
 mod mtx;
 mod npy;
+mod number;
 mod options;
 mod output;
 mod source;

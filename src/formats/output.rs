@@ -1,16 +1,24 @@
-//! Replacing a file all at once, or not at all.
+//! Replacing a file all at once, or not at all, and making its text in parallel.
 
 use super::STREAM;
 use super::error::Problem;
+use crate::backend::Context;
 use crate::files::Files;
+use crate::value::Threads;
 use cap_std::fs::{Dir, OpenOptions};
+use rayon::prelude::*;
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
+
+const PIECE_ENTRIES: usize = 1 << 13;
+/// How many entries are formatted before any is written.
+const BATCH_ENTRIES: usize = 32 * PIECE_ENTRIES;
 
 pub type Content<'a> = &'a dyn Fn(&mut dyn Write) -> Result<(), Problem>;
 
@@ -98,4 +106,25 @@ fn is_descriptor(path: &Path) -> bool {
 
 fn folder(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Writes the text of `len` entries, which `piece` makes a few at a time and in parallel.
+pub fn write_pieces(
+    out: &mut dyn Write,
+    len: usize,
+    piece: &(dyn Fn(Range<usize>) -> String + Sync),
+    threads: &Threads,
+    context: &Context,
+) -> Result<(), Problem> {
+    for start in (0..len).step_by(BATCH_ENTRIES) {
+        context.interrupt.check()?;
+        let starts = (start..len.min(start + BATCH_ENTRIES)).step_by(PIECE_ENTRIES);
+        let piece = |start| piece(start..len.min(start + PIECE_ENTRIES));
+        let pieces: Vec<String> = threads.run(len > 4 * PIECE_ENTRIES, |pooled| match pooled {
+            true => Vec::from_iter(starts).into_par_iter().map(piece).collect(),
+            false => starts.map(piece).collect(),
+        });
+        pieces.iter().try_for_each(|piece| out.write_all(piece.as_bytes()))?;
+    }
+    Ok(())
 }

@@ -4,10 +4,16 @@ use super::STREAM;
 use super::error::Problem;
 use super::watch::Watch;
 use crate::backend::Context;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read, Seek};
 
 const CHUNK_BYTES: u64 = 1 << 16;
+pub const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+
+pub type Reader<'a> = Box<dyn Read + Send + 'a>;
 
 /// Refuses a file by its first bytes.
 pub type StartCheck = fn(&[u8]) -> Result<(), Problem>;
@@ -88,8 +94,21 @@ impl Source {
     }
 
     /// Reads from the start. Readers share one position, so each must be done before the next.
-    pub fn reader(&self) -> io::Result<Box<dyn Read + Send + '_>> {
+    pub fn reader(&self) -> io::Result<Reader<'_>> {
         Ok(self.seekable()?)
+    }
+
+    /// The text from its start, decompressed, past any byte order mark, with UTF-16 as UTF-8.
+    pub fn decoded(&self) -> io::Result<Reader<'_>> {
+        let mut start = Vec::new();
+        self.reader()?.take(GZIP_MAGIC.len() as u64).read_to_end(&mut start)?;
+        let mut reader = self.reader()?;
+        if start == GZIP_MAGIC {
+            reader = Box::new(MultiGzDecoder::new(reader));
+        }
+        Ok(Box::new(
+            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader),
+        ))
     }
 
     pub fn seekable(&self) -> io::Result<Box<dyn Seekable + '_>> {
@@ -103,5 +122,13 @@ impl Source {
                 Ok(Box::new(self.watch.reader(io::Cursor::new(bytes), Some(self.len()))))
             }
         }
+    }
+}
+
+/// Text that is not UTF-8 is read as Latin-1, which keeps different labels apart.
+pub fn utf8_or_latin1(bytes: &[u8]) -> Cow<'_, str> {
+    match str::from_utf8(bytes) {
+        Ok(text) => Cow::Borrowed(text),
+        Err(_) => bytes.iter().copied().map(char::from).collect(),
     }
 }

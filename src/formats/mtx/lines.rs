@@ -1,9 +1,8 @@
 //! Splitting text into lines, and lines into fields.
 
 use crate::backend::Context;
-use crate::formats::error::{Flaw, Problem};
-use crate::formats::source::Source;
-use crate::formats::text::{self, Reader};
+use crate::formats::error::{Flaw, Problem, shown};
+use crate::formats::source::{Reader, Source};
 use memchr::{memchr2, memrchr2};
 use std::io::Read;
 
@@ -19,7 +18,7 @@ pub struct Batches<'a> {
 
 impl<'a> Batches<'a> {
     pub fn open(source: &'a Source, context: &'a Context) -> Result<Self, Problem> {
-        Ok(Self { reader: text::decoded(source)?, context, text: Vec::new() })
+        Ok(Self { reader: source.decoded()?, context, text: Vec::new() })
     }
 
     /// The lines that have not been passed, from the one numbered `line`. Empty at the end.
@@ -114,7 +113,7 @@ impl<'a> Fields<'a> {
     /// Says what is wrong with `field`, the last one taken.
     #[cold]
     pub fn flaw(&self, field: &[u8], what: &str) -> Flaw {
-        let shown = text::shown(&String::from_utf8_lossy(field));
+        let shown = shown(&String::from_utf8_lossy(field));
         self.here(format!("{shown} {what}"))
     }
 

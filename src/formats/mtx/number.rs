@@ -2,7 +2,7 @@
 
 use super::lines::Fields;
 use crate::formats::error::Flaw;
-use crate::formats::text::{FromText, Notation, Plain, plain, whole};
+use crate::formats::number::{FromText, Notation, Plain, plain, whole};
 use crate::value::{DType, Scalar};
 
 /// The bits of an `f64` if the result's type is a float, and of an `i64` otherwise. It is half the

@@ -1,8 +1,9 @@
 //! Writing a matrix so that any reader gets its exact values.
 
 use crate::backend::Context;
+use crate::formats::dense;
 use crate::formats::error::Problem;
-use crate::formats::{dense, text};
+use crate::formats::output::write_pieces;
 use crate::value::{DType, Element, Scalar, Sparse, Threads, Value};
 use std::fmt::Write as _;
 use std::io::Write;
@@ -17,7 +18,7 @@ pub fn save(
     if let Value::Sparse(sparse) = value {
         let len = sparse.pattern().len();
         out.write_all(header(sparse.dtype(), sparse.shape(), Some(len)).as_bytes())?;
-        return text::write_pieces(out, len, &|part| coordinates(sparse, part), threads, context);
+        return write_pieces(out, len, &|part| coordinates(sparse, part), threads, context);
     }
     let matrix = dense(value, context)?;
     let rows = matrix.rows();
@@ -29,7 +30,7 @@ pub fn save(
         values.for_each(|value| end_line(&mut text, value));
         text
     };
-    text::write_pieces(out, matrix.numel(), &piece, threads, context)
+    write_pieces(out, matrix.numel(), &piece, threads, context)
 }
 
 /// That of an array, unless there is a number of `coordinates`.

@@ -1,10 +1,11 @@
 //! What each column holds, which settles the text columns and the notation of numbers.
 
 use super::display::{is_formatted, is_formula_error};
-use super::number::{Kind, Marks, Notation, is_missing};
+use super::kind::{Kind, Marks, is_missing};
 use super::records::{Cell, Cells};
 use super::table::{Rows, Table};
 use crate::formats::error::{Flaw, Problem};
+use crate::formats::number::Notation;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 

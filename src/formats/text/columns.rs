@@ -1,10 +1,9 @@
 //! Finding the fields that `columns=` and `text=` mean.
 
 use super::layout::Layout;
-use super::records::shown;
 use super::write::FORMULA_STARTS;
 use crate::diagnostic::{closest, counted};
-use crate::formats::error::Flaw;
+use crate::formats::error::{Flaw, shown};
 use crate::formats::options::Column;
 
 /// The most names that a message lists.

@@ -1,7 +1,7 @@
 //! Counting a table's rows, and finding where they end.
 
 use super::dialect::{Dialect, Role};
-use super::number::{Kind, is_missing};
+use super::kind::{Kind, is_missing};
 use super::records::{Cell, Cells, Record, SPACES};
 use crate::formats::Options;
 use crate::formats::error::Flaw;

@@ -1,7 +1,7 @@
 //! The separator and the number of fields, judged from the first lines.
 
 use super::display::is_formula_error;
-use super::number::{Kind, is_missing};
+use super::kind::{Kind, is_missing};
 use super::records::{Cell, Cells, Record, SPACES};
 use super::window::Window;
 use crate::diagnostic::counted;

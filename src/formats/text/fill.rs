@@ -1,11 +1,12 @@
 //! Parsing rows straight into the result.
 
 use super::display::is_formatted;
-use super::number::{FromText, Kind, Notation, is_missing, plain};
+use super::kind::{Kind, is_missing};
 use super::records::{Cell, Cells, Record};
 use super::table::{Rows, Table};
 use crate::backend::scale::put;
 use crate::formats::error::{Flaw, Problem};
+use crate::formats::number::{FromText, Notation, plain};
 use crate::formats::{convert, portion};
 use crate::value::{DType, Matrix, Scalar, with_element};
 use std::collections::HashMap;

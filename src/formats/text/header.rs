@@ -1,9 +1,10 @@
 //! Telling a line of column names from a line of data.
 
 use super::dialect::Line;
-use super::number::{Kind, whole};
+use super::kind::Kind;
 use super::records::Cell;
 use crate::formats::error::Flaw;
+use crate::formats::number::whole;
 
 /// What the table's rows say about the line above them.
 pub struct Judge {

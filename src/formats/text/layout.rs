@@ -2,7 +2,7 @@
 
 use super::dialect::{self, Dialect, Line};
 use super::header::{Judge, counts_from};
-use super::number::{Kind, Marks};
+use super::kind::{Kind, Marks};
 use super::records::{Cell, Cells, SPACES};
 use super::window::Window;
 use crate::formats::Options;

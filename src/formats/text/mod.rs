@@ -11,23 +11,21 @@ mod dialect;
 mod display;
 mod fill;
 mod header;
+mod kind;
 mod layout;
-mod number;
 mod preamble;
 mod records;
-mod short;
 mod table;
 #[cfg(test)]
 mod tests;
 mod window;
 mod write;
 
-pub use number::{FromText, Notation, Plain, plain, whole};
-pub use records::shown;
-pub use window::{Reader, check_start, decoded};
-pub use write::{save, write_pieces};
+pub use window::check_start;
+pub use write::save;
 
 use super::error::{Flaw, Problem};
+use super::number::Notation;
 use super::options::{Column, Options};
 use super::source::Source;
 use crate::backend::Context;

@@ -1,6 +1,7 @@
 //! Splitting text into records, and records into cells.
 
-use crate::formats::error::Flaw;
+use crate::formats::error::{Flaw, shown};
+use crate::formats::source::utf8_or_latin1;
 use memchr::{memchr, memchr3};
 use std::borrow::Cow;
 
@@ -122,25 +123,13 @@ pub struct Cell<'a> {
 }
 
 impl<'a> Cell<'a> {
-    /// Text that is not UTF-8 is read as Latin-1, which keeps different labels apart.
     pub fn string(&self) -> Cow<'a, str> {
-        let text = match str::from_utf8(self.text) {
-            Ok(text) => Cow::Borrowed(text),
-            Err(_) => self.text.iter().copied().map(char::from).collect(),
-        };
+        let text = utf8_or_latin1(self.text);
         if self.quoted && text.contains('"') { text.replace("\"\"", "\"").into() } else { text }
     }
 
     pub fn shown(&self) -> String {
         shown(&self.string())
-    }
-}
-
-/// Text from a file as a message shows it: quoted, escaped and short.
-pub fn shown(text: &str) -> String {
-    match text.char_indices().nth(40) {
-        Some((end, _)) => format!("{:?}…", &text[..end]),
-        None => format!("{text:?}"),
     }
 }
 

@@ -4,7 +4,7 @@ use super::count::{Count, is_row};
 use super::dialect::Dialect;
 use super::layout::Layout;
 use super::records::{Record, Records};
-use super::window::{self, Window};
+use super::window::Window;
 use crate::backend::Context;
 use crate::formats::Options;
 use crate::formats::error::{Flaw, Problem};
@@ -103,7 +103,7 @@ impl<'a> Table<'a> {
         parts: Vec<Part>,
         work: &(dyn Fn(&mut State, Part, Rows) -> Result<(), Flaw> + Sync),
     ) -> Result<Vec<State>, Problem> {
-        let mut reader = window::decoded(self.source)?;
+        let mut reader = self.source.decoded()?;
         io::copy(&mut (&mut reader).take(self.start), &mut io::sink())?;
         let large = parts.len() >= PARALLEL_BLOCKS;
         let queue = Mutex::new((reader, self.blocks.iter().zip(parts)));

@@ -3,27 +3,11 @@
 use super::records::{Records, line_end_len};
 use crate::backend::Context;
 use crate::formats::error::{Flaw, Problem};
-use crate::formats::source::Source;
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
-use std::io::{self, Read};
+use crate::formats::source::{GZIP_MAGIC, Reader, Source};
+use std::io::Read;
 
 pub const BLOCK_BYTES: usize = 1 << 17;
 const MAX_RECORD_BYTES: usize = 1 << 28;
-const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
-
-pub type Reader<'a> = Box<dyn Read + Send + 'a>;
-
-/// The text from its start, past any byte order mark, with UTF-16 turned into UTF-8.
-pub fn decoded(source: &Source) -> io::Result<Reader<'_>> {
-    let mut start = Vec::new();
-    source.reader()?.take(GZIP_MAGIC.len() as u64).read_to_end(&mut start)?;
-    let mut reader = source.reader()?;
-    if start == GZIP_MAGIC {
-        reader = Box::new(MultiGzDecoder::new(reader));
-    }
-    Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)))
-}
 
 /// Refuses a stream that no decoding will make a table of.
 pub fn check_start(start: &[u8]) -> Result<(), Problem> {
@@ -62,7 +46,7 @@ pub struct Window<'a> {
 
 impl<'a> Window<'a> {
     pub fn open(source: &'a Source, context: &'a Context) -> Result<Self, Problem> {
-        let reader = decoded(source)?;
+        let reader = source.decoded()?;
         let mut window =
             Self { reader, context, text: Vec::new(), at_end: false, offset: 0, line: 1 };
         window.grow()?;

@@ -1,21 +1,17 @@
 //! Writing a matrix as text that reads back exactly.
 
-use super::number::Kind;
+use super::kind::Kind;
 use crate::backend::{Context, scale};
 use crate::diagnostic::counted;
 use crate::formats::error::Problem;
+use crate::formats::output::write_pieces;
 use crate::value::{Matrix, Scalar, Threads};
-use rayon::prelude::*;
 use std::io::Write;
 use std::ops::Range;
 use std::sync::Arc;
 
 /// A spreadsheet runs a cell that starts with one of these.
 pub const FORMULA_STARTS: [char; 4] = ['=', '+', '-', '@'];
-
-const PIECE_ENTRIES: usize = 1 << 13;
-/// How many entries are formatted before any is written.
-const BATCH_ENTRIES: usize = 32 * PIECE_ENTRIES;
 
 pub fn save(
     out: &mut dyn Write,
@@ -36,27 +32,6 @@ pub fn save(
     scale::each_piece(matrix, context, |rows| {
         write_pieces(out, rows.numel(), &|part| piece(rows, part, separator), threads, context)
     })
-}
-
-/// Writes the text of `len` entries, which `piece` makes a few at a time and in parallel.
-pub fn write_pieces(
-    out: &mut dyn Write,
-    len: usize,
-    piece: &(dyn Fn(Range<usize>) -> String + Sync),
-    threads: &Threads,
-    context: &Context,
-) -> Result<(), Problem> {
-    for start in (0..len).step_by(BATCH_ENTRIES) {
-        context.interrupt.check()?;
-        let starts = (start..len.min(start + BATCH_ENTRIES)).step_by(PIECE_ENTRIES);
-        let piece = |start| piece(start..len.min(start + PIECE_ENTRIES));
-        let pieces: Vec<String> = threads.run(len > 4 * PIECE_ENTRIES, |pooled| match pooled {
-            true => Vec::from_iter(starts).into_par_iter().map(piece).collect(),
-            false => starts.map(piece).collect(),
-        });
-        pieces.iter().try_for_each(|piece| out.write_all(piece.as_bytes()))?;
-    }
-    Ok(())
 }
 
 fn piece(matrix: &Matrix, part: Range<usize>, separator: char) -> String {

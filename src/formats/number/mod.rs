@@ -1,85 +1,21 @@
-//! What a cell holds: nothing, a word, or a number in one notation or another.
+//! Reading a number from its digits, for every format that is text.
 
-use super::display::untypeset;
-use super::short::{self, Short};
-use crate::formats::convert;
+mod short;
+
+use super::convert;
+use super::source::utf8_or_latin1;
 use crate::value::{Element, Scalar};
+use short::Short;
 use smallvec::SmallVec;
-use std::sync::Arc;
+
+/// Marks that set off thousands and are never decimal.
+const GROUP_MARKS: [char; 6] = [' ', '\u{a0}', '\u{2009}', '\u{202f}', '\'', '’'];
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Notation {
     pub decimal: u8,
     /// Whether the other mark may set off thousands.
     pub grouping: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    Missing,
-    Word,
-    Number(Marks),
-}
-
-/// What a number's points and commas say about the file's notation.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Marks {
-    None,
-    /// `1.5`
-    Point,
-    /// `1,5`
-    Comma,
-    /// `1,234.5` or `1,234,567`
-    GroupedPoint,
-    /// `1.234,5` or `1.234.567`
-    GroupedComma,
-    /// `1.234`
-    PointOrGroup,
-    /// `1,234`
-    CommaOrGroup,
-}
-
-impl Marks {
-    pub const COUNT: usize = Self::CommaOrGroup as usize + 1;
-}
-
-pub fn is_missing(text: &[u8], markers: &[Arc<str>]) -> bool {
-    matches!(
-        text,
-        b"" | b"NA"
-            | b"N/A"
-            | b"n/a"
-            | b"#N/A"
-            | b"NaN"
-            | b"nan"
-            | b"null"
-            | b"NULL"
-            | b"?"
-            | b"<NA>"
-    ) || markers.iter().any(|marker| marker.as_bytes() == text)
-}
-
-impl Kind {
-    pub fn of(text: &[u8], markers: &[Arc<str>]) -> Self {
-        if is_missing(text, markers) {
-            return Self::Missing;
-        }
-        let reads = |decimal, grouping| plain(text, Notation { decimal, grouping }).is_some();
-        Self::Number(match (reads(b'.', true), reads(b',', true)) {
-            (false, false) => return Self::Word,
-            (true, true) if text.contains(&b'.') => Marks::PointOrGroup,
-            (true, true) if text.contains(&b',') => Marks::CommaOrGroup,
-            (true, true) => Marks::None,
-            (true, false) if text.contains(&b',') => Marks::GroupedPoint,
-            (true, false) => Marks::Point,
-            (false, true) if text.contains(&b'.') => Marks::GroupedComma,
-            (false, true) => Marks::Comma,
-        })
-    }
-
-    pub fn is_number(self) -> bool {
-        matches!(self, Self::Number(_))
-    }
 }
 
 /// A number with no thousands marks, a point for its decimal mark, and `e` before its exponent.
@@ -99,6 +35,33 @@ pub fn plain(text: &[u8], notation: Notation) -> Option<Plain> {
         let (ascii, grouped) = untypeset(text)?;
         from_ascii(&ascii, Notation { grouping: notation.grouping && !grouped, ..notation })
     })
+}
+
+/// The text in ASCII, without padding or [`GROUP_MARKS`], and whether it had any of those marks.
+/// `None` if it cannot be a number, or needs no change.
+fn untypeset(text: &[u8]) -> Option<(Plain, bool)> {
+    if text.first()?.is_ascii_alphabetic()
+        || text.iter().all(|&b| b.is_ascii_graphic() && b != b'\'')
+    {
+        return None;
+    }
+    let text = utf8_or_latin1(text);
+    let text = text.trim().replace('−', "-");
+    let mut groups = text.split(GROUP_MARKS);
+    let lead = groups.next()?;
+    let (mut ascii, mut previous) =
+        (Plain::from_slice(lead.as_bytes()), lead.trim_start_matches(['+', '-']));
+    for group in groups {
+        let leads = matches!(previous.len(), 1..=3) && previous.bytes().all(|b| b.is_ascii_digit());
+        let padded = ascii.len() == lead.len() && previous.starts_with('0');
+        if !leads || padded || group.bytes().take_while(u8::is_ascii_digit).count() != 3 {
+            return None;
+        }
+        ascii.extend_from_slice(group.as_bytes());
+        previous = group;
+    }
+    let grouped = ascii.len() > lead.len();
+    Some((ascii, grouped))
 }
 
 fn from_ascii(text: &[u8], notation: Notation) -> Option<Plain> {
