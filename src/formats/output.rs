@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
+const DRAFT: &str = ".mx-";
 
 const PIECE_ENTRIES: usize = 1 << 13;
 /// How many entries are formatted before any is written.
@@ -38,54 +39,66 @@ pub fn replace(
     if let Some(directory) = files.gate(path.as_ref())? {
         return replace_within(directory, path.as_ref(), content);
     }
-    // Opening the old file also refuses one that is read-only, which a rename would not.
-    let old = match File::options().append(true).open(path) {
-        Ok(file) => Some((file.metadata()?, file)),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-        Err(error) => return Err(error.into()),
-    };
-    let target = follow_links(path.as_ref(), |path| {
-        fs::read_link(path).ok().filter(|_| !is_descriptor(path))
-    });
-    let permissions = match old {
-        Some((metadata, mut file)) if !metadata.is_file() || is_descriptor(&target) => {
+    let path = Path::new(path);
+    let target =
+        follow_links(path, |path| fs::read_link(path).ok().filter(|_| !is_descriptor(path)));
+    let permissions = match Old::of(File::options().append(true).open(path))? {
+        Some(Old { mut file, metadata }) if !metadata.is_file() || is_descriptor(&target) => {
             return content(&mut file);
         }
-        old => old.map(|(metadata, _)| metadata.permissions()),
+        old => old.map(|old| old.metadata.permissions()),
     };
-
     let create = |path: &Path| File::create_new(path);
-    let mut draft = tempfile::Builder::new().prefix(".mx-").make_in(folder(&target), create)?;
-    if let Some(permissions) = permissions.clone() {
-        draft.as_file().set_permissions(permissions)?;
-    }
-    content(draft.as_file_mut())?;
-    if permissions.is_some() {
-        // Otherwise a power cut could lose the old content as well as the new.
-        draft.as_file().sync_data()?;
-    }
+    let mut draft = tempfile::Builder::new().prefix(DRAFT).make_in(folder(&target), create)?;
+    write_draft(draft.as_file_mut(), permissions, content)?;
     draft.persist(&target).map_err(|failure| failure.error)?;
     Ok(())
 }
 
 /// The same steps, with every path resolved by `directory`, which `tempfile` cannot do.
 fn replace_within(directory: &Dir, path: &Path, content: Content) -> Result<(), Problem> {
-    let (target, permissions) = match directory.open_with(path, OpenOptions::new().append(true)) {
-        Ok(old) => (directory.canonicalize(path)?, Some(old.metadata()?.permissions())),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            (follow_links(path, |path| directory.read_link(path).ok()), None)
+    let open = |path: &Path, options: &OpenOptions| {
+        directory.open_with(path, options).map(cap_std::fs::File::into_std)
+    };
+    let (target, permissions) = match Old::of(open(path, OpenOptions::new().append(true)))? {
+        Some(Old { mut file, metadata }) if !metadata.is_file() => return content(&mut file),
+        Some(old) => (directory.canonicalize(path)?, Some(old.metadata.permissions())),
+        None => (follow_links(path, |path| directory.read_link(path).ok()), None),
+    };
+    let name = folder(&target).join(format!("{DRAFT}{:x}", RandomState::new().hash_one(&target)));
+    let mut draft = open(&name, OpenOptions::new().write(true).create_new(true))?;
+    write_draft(&mut draft, permissions, content)
+        .and_then(|()| Ok(directory.rename(&name, directory, &target)?))
+        .inspect_err(|_| drop(directory.remove_file(&name)))
+}
+
+/// The file to be replaced. Opening it refuses one that is read-only, which a rename would not.
+struct Old {
+    metadata: fs::Metadata,
+    file: File,
+}
+
+impl Old {
+    fn of(opened: io::Result<File>) -> io::Result<Option<Self>> {
+        match opened {
+            Ok(file) => Ok(Some(Self { metadata: file.metadata()?, file })),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(error),
         }
-        Err(error) => return Err(error.into()),
-    };
-    let name = folder(&target).join(format!(".mx-{:x}", RandomState::new().hash_one(&target)));
-    let mut draft = directory.open_with(&name, OpenOptions::new().write(true).create_new(true))?;
-    let mut write = || {
-        permissions.clone().map_or(Ok(()), |permissions| draft.set_permissions(permissions))?;
-        content(&mut draft)?;
-        draft.sync_data()?;
-        Ok(directory.rename(&name, directory, &target)?)
-    };
-    write().inspect_err(|_| drop(directory.remove_file(&name)))
+    }
+}
+
+/// `old` are the permissions of the file that the draft is to replace, if there is one.
+fn write_draft(
+    draft: &mut File,
+    old: Option<fs::Permissions>,
+    content: Content,
+) -> Result<(), Problem> {
+    let Some(permissions) = old else { return content(draft) };
+    draft.set_permissions(permissions)?;
+    content(draft)?;
+    // Otherwise a power cut could lose the old content as well as the new.
+    Ok(draft.sync_data()?)
 }
 
 /// Where a chain of symbolic links ends, whether or not a file is there.
