@@ -35,14 +35,14 @@ impl Machine<'_, '_> {
     pub fn load_leaves(&mut self, layout: &Layout) -> Outcome<Values> {
         let (path, name) = (self.string(0)?, self.string(1)?);
         let flatten = self.scalar(2)? == Scalar::Bool(true);
-        Layout::check_path(&path)?;
-        Ok(formats::load_leaves(&path, layout, &name, flatten, self.host.context)?.into())
+        let bundle = Layout::check_path(&path)?;
+        Ok(formats::load_leaves(bundle, &path, layout, &name, flatten, self.host.context)?.into())
     }
 
     pub fn save_leaves(&mut self, layout: &Layout) -> Outcome {
         let path = self.string(0)?;
-        Layout::check_path(&path)?;
-        Ok(formats::save_leaves(&path, layout, &self.args[1..], self.host.context)?)
+        let bundle = Layout::check_path(&path)?;
+        Ok(formats::save_leaves(bundle, &path, layout, &self.args[1..], self.host.context)?)
     }
 
     pub fn levels(&mut self, names: &[FileOption]) -> Outcome<Value> {

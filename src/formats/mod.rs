@@ -19,9 +19,8 @@ pub use options::Options;
 use crate::backend::scale::{self, Portion};
 use crate::backend::{Context, gpu};
 use crate::files::Files;
-use crate::ir::{FileOption, Layout};
+use crate::ir::{Bundle, FileOption, Layout};
 use crate::value::{DType, Element, Matrix, Scalar, Threads, Value};
-use bundle::Bundle;
 use error::Problem;
 use flate2::{Compression, write::GzEncoder};
 use options::Column;
@@ -51,15 +50,16 @@ impl Format {
         let path = path.to_ascii_lowercase();
         let inner = path.strip_suffix(".gz").unwrap_or(&path);
         let gzip = inner.len() < path.len();
-        match inner.rfind('.').map(|dot| (&inner[dot..], &path[dot..])) {
-            Some((".npy", _)) if !gzip => Ok(Self::Npy),
-            Some((".npz", _)) if !gzip => Ok(Self::Bundle(Bundle::Npz)),
-            Some((".safetensors", _)) if !gzip => Ok(Self::Bundle(Bundle::Safetensors)),
-            Some((".mtx", _)) => Ok(Self::Mtx { gzip }),
-            Some((".npy" | ".npz" | ".safetensors", whole)) => {
-                Err(Problem::Unsupported(whole.into()))
-            }
-            _ => Ok(Self::Text { tabs: inner.ends_with(".tsv"), gzip }),
+        let start = inner.rfind('.').unwrap_or(inner.len());
+        let binary = match &inner[start..] {
+            ".mtx" => return Ok(Self::Mtx { gzip }),
+            ".npy" => Some(Self::Npy),
+            _ => Bundle::of(inner).map(Self::Bundle),
+        };
+        match binary {
+            Some(_) if gzip => Err(Problem::Unsupported(path[start..].into())),
+            Some(format) => Ok(format),
+            None => Ok(Self::Text { tabs: inner.ends_with(".tsv"), gzip }),
         }
     }
 }
@@ -175,26 +175,26 @@ fn compressed(gzip: bool, out: &mut dyn Write, content: output::Content) -> Resu
 
 /// The leaves of the item called `name`, or of the whole file when that is empty.
 pub fn load_leaves(
+    bundle: Bundle,
     path: &str,
     layout: &Layout,
     name: &str,
     flatten: bool,
     context: &Context,
 ) -> Result<Vec<Value>, FileError> {
-    Bundle::of(path)
-        .and_then(|bundle| bundle.load(path, layout, name, flatten, context))
+    bundle
+        .load(path, layout, name, flatten, context)
         .map_err(|problem| FileError::reading(path, problem))
 }
 
 pub fn save_leaves(
+    bundle: Bundle,
     path: &str,
     layout: &Layout,
     leaves: &[Value],
     context: &Context,
 ) -> Result<(), FileError> {
-    Bundle::of(path)
-        .and_then(|bundle| bundle.save(path, layout, leaves, context))
-        .map_err(|problem| FileError::writing(path, problem))
+    bundle.save(path, layout, leaves, context).map_err(|problem| FileError::writing(path, problem))
 }
 
 /// The rows of a file's matrix that this process takes; `None` for all of them, in memory.

@@ -26,16 +26,31 @@ pub enum Layout {
     List(Option<Box<Layout>>),
 }
 
+/// A format that holds named arrays.
+#[derive(Clone, Copy)]
+pub enum Bundle {
+    Npz,
+    Safetensors,
+}
+
+impl Bundle {
+    pub fn of(path: &str) -> Option<Self> {
+        match path.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
+            "npz" => Some(Self::Npz),
+            "safetensors" => Some(Self::Safetensors),
+            _ => None,
+        }
+    }
+}
+
 impl Layout {
     /// Refuses a path whose format cannot hold a container.
-    pub fn check_path(path: &str) -> Result<(), Diagnostic> {
-        let lower = path.to_ascii_lowercase();
-        if lower.ends_with(".npz") || lower.ends_with(".safetensors") {
-            return Ok(());
-        }
-        let message = format!("the format of {path:?} holds one matrix, without a name");
-        Err(Diagnostic::error(Code::BadValue, message)
-            .help("records, tuples, lists and `like=` need a `.npz` or `.safetensors` file"))
+    pub fn check_path(path: &str) -> Result<Bundle, Diagnostic> {
+        Bundle::of(path).ok_or_else(|| {
+            let message = format!("the format of {path:?} holds one matrix, without a name");
+            Diagnostic::error(Code::BadValue, message)
+                .help("records, tuples, lists and `like=` need a `.npz` or `.safetensors` file")
+        })
     }
 
     /// A list has one leaf for each of its item's, or else a list of bools that counts the items.

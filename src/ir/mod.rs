@@ -17,7 +17,7 @@ mod verify;
 pub use chart::Chart;
 pub use effect::{CallGraph, Effects};
 pub use kernel::{Kernel, Node, NodeOp, Output, Prepared};
-pub use layout::Layout;
+pub use layout::{Bundle, Layout};
 pub use op::{Derivative, Effect, FileOption, HostFunction, Op};
 pub use prune::prune;
 pub use rewrite::{Renaming, deeper};

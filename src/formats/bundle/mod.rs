@@ -11,10 +11,10 @@ mod tests;
 
 use super::error::Problem;
 use super::npy::Header;
+use super::output;
 use super::source::Source;
-use super::{Format, output};
 use crate::backend::Context;
-use crate::ir::Layout;
+use crate::ir::{Bundle, Layout};
 use crate::value::Value;
 use catalog::Catalog;
 use std::io::{self, BufWriter, Read, Write};
@@ -23,12 +23,6 @@ use std::io::{self, BufWriter, Read, Write};
 const LONE_NAME: &str = "arr_0";
 /// The shape of the array that stands for `none`, which no matrix or list has.
 const NONE_SHAPE: [usize; 3] = [0; 3];
-
-#[derive(Clone, Copy)]
-pub enum Bundle {
-    Npz,
-    Safetensors,
-}
 
 /// An open file. Nothing of an array is read until it is asked for.
 trait Archive {
@@ -47,15 +41,8 @@ trait Archive {
 }
 
 impl Bundle {
-    pub fn of(path: &str) -> Result<Self, Problem> {
-        match Format::of(path)? {
-            Format::Bundle(bundle) => Ok(bundle),
-            _ => Err(Problem::Option("this format holds one matrix".into())),
-        }
-    }
-
     /// The leaves of the item called `name`, or of the whole file when that is empty.
-    pub fn load(
+    pub(super) fn load(
         self,
         path: &str,
         layout: &Layout,
@@ -76,7 +63,7 @@ impl Bundle {
     }
 
     /// The matrices among the leaves must be on the host.
-    pub fn save(
+    pub(super) fn save(
         self,
         path: &str,
         layout: &Layout,

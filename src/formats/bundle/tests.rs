@@ -1,6 +1,6 @@
 use crate::formats::tests::{assert_refused, random, show, string, unconfined};
 use crate::formats::{FileError, load_leaves, save_leaves};
-use crate::ir::Layout;
+use crate::ir::{Bundle, Layout};
 use crate::value::{DType, List, Sparse, Value};
 use fastrand::Rng;
 use std::fs;
@@ -12,6 +12,10 @@ const SPARSE: [&str; 7] = ["csr", "csc", "coo", "coords", "dia", "bsr", "repeats
 
 fn fixture(file: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/reference/bundles").join(file)
+}
+
+fn bundle(path: &Path) -> Bundle {
+    Bundle::of(path.to_str().unwrap()).unwrap()
 }
 
 fn shown(values: &[Value]) -> String {
@@ -26,7 +30,14 @@ fn shown(values: &[Value]) -> String {
 
 fn load(path: &Path, layout: &str, name: &str) -> Result<String, FileError> {
     let layout = Layout::parse(layout).unwrap();
-    Ok(shown(&load_leaves(path.to_str().unwrap(), &layout, name, false, &unconfined())?))
+    Ok(shown(&load_leaves(
+        bundle(path),
+        path.to_str().unwrap(),
+        &layout,
+        name,
+        false,
+        &unconfined(),
+    )?))
 }
 
 #[test]
@@ -155,7 +166,8 @@ fn random_containers_read_back() {
         let save = |stem: &str| {
             let path =
                 folder.path().join(format!("{stem}{round}.{}", ["npz", "safetensors"][round % 2]));
-            save_leaves(path.to_str().unwrap(), &layout, &leaves, &unconfined()).unwrap();
+            save_leaves(bundle(&path), path.to_str().unwrap(), &layout, &leaves, &unconfined())
+                .unwrap();
             path
         };
         let (first, second) = (save("a"), save("b"));
@@ -180,7 +192,8 @@ fn damaged_files_are_never_misread() {
         let items =
             (0..5).flat_map(|_| random_leaves(&Layout::Matrix(DType::U8, [false; 2]), &mut rng));
         let list = Value::List(List::new(items.collect()));
-        save_leaves(path.to_str().unwrap(), &layout, &[list], &unconfined()).unwrap();
+        save_leaves(bundle(&path), path.to_str().unwrap(), &layout, &[list], &unconfined())
+            .unwrap();
         cases.push((path, model));
     }
     for (path, layout) in cases {
@@ -193,7 +206,14 @@ fn damaged_files_are_never_misread() {
             assert!(load(&copy, layout, "").is_err(), "{path:?} cut at {place}");
             bytes[place] ^= 1 << rng.u8(..8);
             fs::write(&copy, bytes).unwrap();
-            let outcome = load_leaves(copy.to_str().unwrap(), &parsed, "", false, &unconfined());
+            let outcome = load_leaves(
+                bundle(&copy),
+                copy.to_str().unwrap(),
+                &parsed,
+                "",
+                false,
+                &unconfined(),
+            );
             if let (Ok(leaves), true) = (outcome, copy.ends_with("copy.npz")) {
                 assert_eq!(shown(&leaves), expected, "{path:?} changed at {place}");
             }
