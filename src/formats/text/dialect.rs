@@ -213,6 +213,8 @@ struct Trial {
     number_bytes: usize,
     /// Whether one of those lines has both words and numbers.
     mixed: bool,
+    /// Whether it only splits at the white space beside commas, as in `1, 2`.
+    pads_commas: bool,
 }
 
 impl Trial {
@@ -240,7 +242,18 @@ impl Trial {
             .iter()
             .flat_map(|line| &line.cells)
             .filter(|(cell, kind)| kind.is_number() && is_evidence(cell));
+        let beside_commas = |line: &Line| {
+            // In `,5 ,25` and `1,5 ,25` the commas are decimal.
+            let may_lead = separator == SPACES && !line.cells[0].0.text.contains(&b',');
+            line.cells.windows(2).all(|pair| {
+                pair[0].0.text.ends_with(b",") || may_lead && pair[1].0.text.starts_with(b",")
+            })
+        };
+        let titles = lines.iter().position(|line| line.numbers() > 0).unwrap_or(0);
         Self {
+            pads_commas: [SPACES, b'\t'].contains(&separator)
+                && options.decimal != Some(b',')
+                && lines[titles..].iter().all(beside_commas),
             dialect: Dialect { separator, width: fields - trailing, trailing },
             fitting: lines.len(),
             number_bytes: numbers.map(|(cell, _)| cell.text.len()).sum(),
@@ -249,7 +262,7 @@ impl Trial {
     }
 
     fn splits(&self) -> bool {
-        self.dialect.fields() > 1
+        self.dialect.fields() > 1 && !self.pads_commas
     }
 
     fn score(&self) -> (usize, usize) {

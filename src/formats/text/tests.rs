@@ -316,3 +316,15 @@ fn a_truncated_gzip_file_is_refused() {
         assert!(read_stream(&bytes[..len], F64, &[]).is_err(), "{len} bytes");
     }
 }
+
+#[test]
+fn white_space_beside_commas_is_padding() {
+    reads("id, x\n1, 0.5\n2, 0.25\n", &[], "1 0.5; 2 0.25");
+    reads("id,\tx\n1,\t0.5\n2,\t0.25\n", &[], "1 0.5; 2 0.25");
+    reads("a, b, c\n1, 2, 3\n4, 5, 6\n", &[(Column, string("a"))], "1; 4");
+    reads("My own data\n1, 2, 3.5\n4, 5, 6.5\n", &[], "1 2 3.5; 4 5 6.5");
+    reads("1 ,2\n3 ,4\n", &[], "1 2; 3 4");
+    reads("1, 1.234\n2, 2.345\n", &[], "1 1.234; 2 2.345");
+    reads(",5 ,25\n,75 ,5\n", &[], "0.5 0.25; 0.75 0.5");
+    reads("1, 2,5\n3, 4,5\n", &[(Decimal, string(","))], "1 2.5; 3 4.5");
+}
