@@ -89,6 +89,10 @@ impl Options {
         Some(())
     }
 
+    pub(super) fn has(&self, option: FileOption) -> bool {
+        self.given.contains(&option)
+    }
+
     /// Refuses any option but those that apply to `task`.
     pub(super) fn allow(&self, allowed: &[FileOption], task: &str) -> Result<(), Problem> {
         match self.given.iter().find(|option| !allowed.contains(option)) {

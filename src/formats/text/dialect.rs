@@ -48,6 +48,10 @@ impl Line<'_> {
         self.cells.iter().filter(|(_, kind)| kind.is_number()).count()
     }
 
+    pub fn filled(&self) -> usize {
+        self.cells.iter().filter(|(cell, _)| !cell.text.is_empty()).count()
+    }
+
     pub fn has_word(&self) -> bool {
         self.cells.iter().any(|(_, kind)| *kind == Kind::Word)
     }

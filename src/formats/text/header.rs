@@ -5,6 +5,7 @@ use super::kind::Kind;
 use super::records::Cell;
 use crate::formats::error::Flaw;
 use crate::formats::number::whole;
+use std::collections::HashSet;
 
 /// What the table's rows say about the line above them.
 pub struct Judge {
@@ -24,6 +25,10 @@ impl Judge {
         Self { numeric: (0..width).map(is_numeric).collect() }
     }
 
+    pub fn has_numbers(&self) -> bool {
+        self.numeric.contains(&true)
+    }
+
     /// The words that stand above numbers, with their fields.
     fn strays<'a>(&self, line: &Line<'a>) -> Vec<(usize, Cell<'a>)> {
         let cells = line.cells.iter().enumerate();
@@ -38,9 +43,8 @@ impl Judge {
         let filled = |index: usize| {
             lines[index].cells.iter().skip(1).filter(|(cell, _)| !cell.text.is_empty()).count()
         };
-        let above_numbers = self.numeric.contains(&true);
         let best = (0..first_data).filter(|&index| lines[index].has_word()).reduce(|best, next| {
-            let set_apart = above_numbers && lines[best].blank_below;
+            let set_apart = self.has_numbers() && lines[best].blank_below;
             if filled(next) + usize::from(set_apart) > filled(best) { next } else { best }
         });
         let padded_title = |index: usize| filled(index) == 0 && self.numeric.len() > 2;
@@ -48,6 +52,24 @@ impl Judge {
             Some(best) if !padded_title(best) || first_data == lines.len() => best,
             _ => first_data.min(lines.len() - 1),
         }
+    }
+
+    /// Whether the line cannot be a row with a missing marker or a mistake in it.
+    pub fn is_surely_header(&self, line: &Line, below: &[&Line]) -> bool {
+        let words: HashSet<_> = self.strays(line).iter().map(|(_, cell)| cell.text).collect();
+        words.len() > line.numbers().max(1)
+            || self.has_numbers() && has_numbers_for_names(line, below)
+    }
+
+    /// Whether the lines `above` look like titles, and not like a header with unnamed columns.
+    pub fn are_titles(&self, above: &[&Line], line: &Line, below: &[&Line]) -> bool {
+        let gap = |upper: &Line, lower: &Line| upper.end.1 < lower.record.line;
+        // Some files have a blank line below every row.
+        let set_apart = above.last().is_some_and(|last| gap(last, line))
+            && !below.first().is_some_and(|next| gap(line, next));
+        let lone_cells = above.iter().all(|title| title.filled() == 1);
+        lone_cells && (self.has_numbers() || above.len() == 1 || set_apart)
+            || set_apart && above.iter().all(|title| title.filled() < line.filled())
     }
 
     pub fn is_header(&self, line: &Line, below: &[&Line]) -> Result<bool, Flaw> {
@@ -61,7 +83,7 @@ impl Judge {
                     "pass `header=true` if they are names, and `header=false` if they are data",
                 ));
         }
-        if !self.numeric.contains(&true) {
+        if !self.has_numbers() {
             let recurs = |other: &&Line| {
                 let mut pairs = line.cells.iter().zip(&other.cells);
                 pairs.any(|((own, kind), (cell, _))| *kind == Kind::Word && own.text == cell.text)
@@ -97,7 +119,7 @@ impl Judge {
 }
 
 /// Whether the line has a number or a missing marker.
-fn has_value(line: &Line) -> bool {
+pub fn has_value(line: &Line) -> bool {
     line.cells.iter().any(|(cell, kind)| *kind != Kind::Word && !cell.text.is_empty())
 }
 

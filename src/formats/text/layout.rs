@@ -1,12 +1,13 @@
 //! What stands above the first row: titles, comments and the header.
 
 use super::dialect::{self, Dialect, Line};
-use super::header::{Judge, counts_from};
+use super::header::{Judge, counts_from, has_value};
 use super::kind::{Kind, Marks};
 use super::records::{Cell, Cells, SPACES};
 use super::window::Window;
 use crate::formats::Options;
 use crate::formats::error::{Flaw, Problem};
+use crate::ir::FileOption;
 use std::collections::HashSet;
 
 pub struct Layout {
@@ -87,14 +88,14 @@ impl Sample<'_> {
             return self.check_titles(first, Some(&full)).map(|()| Some((None, start)));
         }
 
-        let judge = Judge::new(&full, self.dialect.width);
-        let index = judge.candidate(&full);
-        let (line, below) = (full[index], &full[index + 1..]);
         if let Some(short) = self.header_above_labels(first, &full)? {
             self.check_titles(short, None)?;
             let names = [String::new()].into_iter().chain(names(short)).collect();
             return Ok(Some((Some(names), short.end)));
         }
+        let judge = Judge::new(&full, self.dialect.width);
+        let index = self.likeliest_header(&judge, &full)?;
+        let (line, below) = (full[index], &full[index + 1..]);
         let commented = self.commented_names(first);
         let insisted = self.options.header.is_some() && (commented.is_none() || line.has_word());
         if insisted || self.holds_wanted(line) || judge.is_header(line, below)? {
@@ -111,6 +112,41 @@ impl Sample<'_> {
         self.check_commas(first, &full)?;
         self.check_spaces(first, &full)?;
         Ok(Some((commented, start)))
+    }
+
+    /// The lines above it are dropped if it is the header, so they must surely be titles.
+    fn likeliest_header(&self, judge: &Judge, lines: &[&Line]) -> Result<usize, Flaw> {
+        let index = judge.candidate(lines);
+        let (above, line, below) = (&lines[..index], lines[index], &lines[index + 1..]);
+        if above.is_empty() || self.holds_wanted(line) || judge.is_surely_header(line, below) {
+            return Ok(index);
+        }
+        let insisted = self.options.header.is_some();
+        let pinned = insisted && self.options.has(FileOption::Skip);
+        let is_row = |at: usize| matches!(judge.is_header(lines[at], &lines[at + 1..]), Ok(false));
+        if !is_row(index)
+            && judge.are_titles(above, line, below)
+            && (judge.has_numbers() || !pinned)
+        {
+            return Ok(index);
+        }
+        if let Some(named) = above.iter().position(|line| self.holds_wanted(line)) {
+            return Ok(named);
+        }
+        if pinned || insisted && above[0].filled() > 1 && line.numbers() == 0 {
+            return Ok(0);
+        }
+        if !insisted && is_row(index) && (has_value(line) || is_row(0)) {
+            return Ok(index);
+        }
+        let [first, later] = [above[0], line].map(|line| line.record.line);
+        let remedy =
+            |line: usize| format!("pass `skip={}, header=true` if it is line {line}", line - 1);
+        Err(Flaw::new(format!("the header could be line {first}, or line {later} below a title"))
+            .on_line(later)
+            .help(remedy(first))
+            .help(remedy(later))
+            .help("pass `header=false` if there is none"))
     }
 
     /// Whether the line only underlines the header.

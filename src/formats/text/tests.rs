@@ -328,3 +328,43 @@ fn white_space_beside_commas_is_padding() {
     reads(",5 ,25\n,75 ,5\n", &[], "0.5 0.25; 0.75 0.5");
     reads("1, 2,5\n3, 4,5\n", &[(Decimal, string(","))], "1 2.5; 3 4.5");
 }
+
+#[test]
+fn a_row_is_not_taken_for_a_header_below_a_title() {
+    let (header, codes) = ((Header, Value::from(true)), (Text, string("codes")));
+    let skip = |lines: i64| (Skip, Value::from(lines));
+    let timed = "Time,,\n0,1.5,2\n1,2.5,3\n";
+    reads(timed, &[skip(0), header.clone()], "0 1.5 2; 1 2.5 3");
+    reads(timed, &[skip(1), header.clone()], "1 2.5 3");
+    reads(timed, &[(Column, string("Time"))], "0; 1");
+    for text in [timed, "a,,c\n1,x,3\n4,5,6\n7,8,9\n"] {
+        refuses(text, &[(Header, true.into())], "skip=0, header=true | skip=1, header=true");
+    }
+
+    let people = "name,,city\nann,x,rome\nbob,y,oslo\ncy,z,bern\n";
+    for text in [people, "name,,city\nann,x,rome\nbob,x,oslo\n", "name,\nann,\nbob,x\ncy,y\n"] {
+        refuses(text, &[(Text, string("codes"))], "skip=0, header=true");
+    }
+    reads(people, &[header.clone(), codes.clone()], "0 0 2; 1 1 1; 2 2 0");
+    reads(people, &[(Column, string("city")), codes.clone()], "2; 1; 0");
+    let sparse = "a,b,\nx,y,\nx,y,\np,q,r\nz,w,\n";
+    reads(sparse, &[header.clone(), codes.clone()], "1 2 NaN; 1 2 NaN; 0 0 0; 2 1 NaN");
+    reads("k,,\nx,y,z\np,q,r\n", &[skip(0), header.clone(), codes], "1 1 1; 0 0 0");
+
+    let spaced = "name,score\n\nann,absent\n\nbob,3\n\ncy,4\n";
+    refuses(spaced, &[(Column, 1.into())], "line 3 | skip=0, header=true");
+    refuses(spaced, &[(Column, 1.into()), header], "line 3 | na=\"absent\"");
+    refuses(spaced, &[(Column, string("score"))], "line 3 | na=\"absent\"");
+    reads(spaced, &[(Column, 1.into()), (Missing, string("absent"))], "NaN; 3; 4");
+}
+
+#[test]
+fn titles_as_wide_as_the_table_are_dropped() {
+    for title in ["Report,,\n", "Source,ONS,\n\n", "Report,,\nMarch,,\n,,\n"] {
+        let text = format!("{title}name,kind,city\nann,x,rome\nbob,y,oslo\n");
+        reads(&text, &[(Text, string("codes"))], "0 0 1; 1 1 0");
+    }
+    reads("Report,\nname,score\nann,3\nbob,4\n", &[(Column, 1.into())], "3; 4");
+    reads("Left,,Right,\nx,y,u,v\n1,2,3,4\n", &[], "1 2 3 4");
+    reads("Scan,,\nnm,400,410\n1,2,3\n4,5,6\n", &[(Header, true.into())], "1 2 3; 4 5 6");
+}
