@@ -137,9 +137,16 @@ fn notation(table: &Table, census: &Census, numeric: &[usize]) -> Result<Notatio
 /// The notation, if the first block has no text column and leaves no doubt that a later
 /// number could slip through.
 fn foreseen(table: &Table, opening: &Census, fields: &[usize]) -> Option<Notation> {
-    let settled = table.layout.dialect.separator != b';'
-        || table.options.decimal.is_some()
-        || opening.shows_decimal_mark(fields);
+    let dialect = table.layout.dialect;
+    // A column that is not parsed may yet show what `1.234` means.
+    let parses_all = || {
+        let mut parsed = vec![false; dialect.width];
+        fields.iter().for_each(|&field| parsed[field] = true);
+        !parsed.contains(&false)
+    };
+    let settled = table.options.decimal.is_some()
+        || opening.shows_decimal_mark(fields)
+        || dialect.separator != b';' && parses_all();
     let numeric = fields.iter().all(|&field| opening.text(field).is_none());
     notation(table, opening, fields).ok().filter(|_| settled && numeric)
 }

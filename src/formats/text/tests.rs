@@ -368,3 +368,14 @@ fn titles_as_wide_as_the_table_are_dropped() {
     reads("Left,,Right,\nx,y,u,v\n1,2,3,4\n", &[], "1 2 3 4");
     reads("Scan,,\nnm,400,410\n1,2,3\n4,5,6\n", &[(Header, true.into())], "1 2 3; 4 5 6");
 }
+
+#[test]
+fn columns_that_are_left_out_count_however_long_the_file() {
+    let first = [(Column, string("a"))];
+    for rows in [10, 30_000] {
+        let start = "a\tb\n".to_string() + &"1.234\t5\n".repeat(rows);
+        let matrix = read_stream(format!("{start}1.234\t1.234,5\n").as_bytes(), F64, &first);
+        assert_eq!(matrix.unwrap().view::<f64>()[[0, 0]], 1234.0);
+        refuses(&format!("{start}1.234\t4,5\n"), &first, "line 2, column 1 | decimal=");
+    }
+}
