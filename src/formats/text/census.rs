@@ -20,7 +20,7 @@ pub struct Example {
 /// Words take the slot after the numbers'.
 const WORD: usize = Marks::COUNT;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Tally {
     numbers: usize,
     words: usize,
@@ -53,11 +53,14 @@ impl Census {
             };
             *count += 1;
             if slot != Marks::None as usize && tally.examples.iter().all(|(own, _)| *own != slot) {
+                tally.examples.reserve_exact(1);
                 tally.examples.push((slot, Example { line, field, shown: cell.shown() }));
             }
         };
-        let mut total = vec![Tally::default(); width];
-        for tallies in for_each_cell(table, blocks, &count)? {
+        let mut threads = for_each_cell(table, blocks, &count)?;
+        let mut total = threads.pop().unwrap_or_default();
+        total.resize_with(width, Tally::default);
+        for tallies in threads {
             for (total, tally) in total.iter_mut().zip(tallies) {
                 total.numbers += tally.numbers;
                 total.words += tally.words;

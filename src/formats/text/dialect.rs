@@ -3,7 +3,7 @@
 use super::display::is_formula_error;
 use super::kind::{Kind, is_missing};
 use super::records::{Cell, Cells, Record, SPACES};
-use super::window::Window;
+use super::window::{MAX_RECORD_BYTES, Window};
 use crate::diagnostic::counted;
 use crate::formats::Options;
 use crate::formats::error::{Flaw, Problem};
@@ -66,11 +66,15 @@ impl Line<'_> {
 }
 
 /// Widens the window until it holds enough of the table to judge by.
-pub fn read_sample(window: &mut Window) -> Result<(), Problem> {
+fn read_sample(window: &mut Window) -> Result<(), Problem> {
     loop {
         let lines = window.text().split(|byte| b"\r\n".contains(byte));
         let count = lines.filter(|line| !matches!(line.trim_ascii(), [] | [b'#', ..])).count();
-        let wanted = if window.text().len() < SAMPLE_BYTES { 64 } else { FEWEST_LINES };
+        let wanted = match window.text().len() {
+            ..SAMPLE_BYTES => 64,
+            SAMPLE_BYTES..MAX_RECORD_BYTES => FEWEST_LINES,
+            _ => 1,
+        };
         if window.at_end || count > wanted {
             return Ok(());
         }
@@ -78,8 +82,37 @@ pub fn read_sample(window: &mut Window) -> Result<(), Problem> {
     }
 }
 
+/// Refuses a sample of long rows whose cells would pass the memory limit.
+fn check_room(window: &Window, given: Option<u8>) -> Result<(), Problem> {
+    let text = window.text();
+    if text.len() <= SAMPLE_BYTES {
+        return Ok(());
+    }
+    let is_space = |byte: u8| byte == b' ' || byte == b'\t';
+    let cells = |&separator: &u8| match separator {
+        SPACES => text.windows(2).filter(|two| !is_space(two[0]) && is_space(two[1])).count(),
+        _ => memchr::memchr_iter(separator, text).count(),
+    };
+    let tried: &[u8] = if given.is_some() { given.as_slice() } else { b",|;\t " };
+    let bytes = tried.iter().map(cells).max().unwrap_or(0) * size_of::<(Cell, Kind)>() + text.len();
+    Ok(window.context.memory.check(bytes as u128, || "splitting long rows".into())?)
+}
+
 impl Dialect {
-    pub fn detect(window: &Window, given: Option<u8>, options: &Options) -> Self {
+    /// Leaves the window on the sample, below the skipped lines and Excel's `sep=;`.
+    pub fn read(window: &mut Window, options: &Options) -> Result<Self, Problem> {
+        window.skip_lines(options.skip)?;
+        read_sample(window)?;
+        let mut separator = options.separator;
+        if let &[b's', b'e', b'p', b'=', named, b'\r' | b'\n', ..] = window.text() {
+            separator.get_or_insert(named);
+            window.skip_lines(1)?;
+        }
+        check_room(window, separator)?;
+        Ok(Self::detect(window, separator, options))
+    }
+
+    fn detect(window: &Window, given: Option<u8>, options: &Options) -> Self {
         let trial = |separator| Trial::new(window, separator, options);
         if let Some(separator) = given {
             return trial(separator).dialect;

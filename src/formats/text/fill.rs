@@ -14,7 +14,8 @@ use std::mem::replace;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
-pub type Codes = HashMap<Arc<str>, i64>;
+/// Behind a pointer, since a wide table has room for one in each field.
+pub type Codes = Box<HashMap<Arc<str>, i64>>;
 
 /// How the file's cells become the result's entries.
 pub struct Plan<'a> {

@@ -1,6 +1,6 @@
 //! What stands above the first row: titles, comments and the header.
 
-use super::dialect::{self, Dialect, Line};
+use super::dialect::{Dialect, Line};
 use super::header::{Judge, counts_from, has_value};
 use super::kind::{Kind, Marks};
 use super::records::{Cell, Cells, SPACES};
@@ -22,15 +22,7 @@ type Found = (Option<Vec<String>>, (usize, usize));
 impl Layout {
     /// Leaves the window at the first row. A line that holds one of `wanted` is the header.
     pub fn read(window: &mut Window, options: &Options, wanted: &[&str]) -> Result<Self, Problem> {
-        window.skip_lines(options.skip)?;
-        dialect::read_sample(window)?;
-        let mut separator = options.separator;
-        // Excel's way of naming the separator.
-        if let &[b's', b'e', b'p', b'=', named, b'\r' | b'\n', ..] = window.text() {
-            separator.get_or_insert(named);
-            window.skip_lines(1)?;
-        }
-        let dialect = Dialect::detect(window, separator, options);
+        let dialect = Dialect::read(window, options)?;
         let mut lines = dialect.lines(window, options);
         for line in &mut lines {
             if line.cells.iter().skip(dialect.width).all(|(cell, _)| cell.text.is_empty()) {

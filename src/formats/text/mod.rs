@@ -81,6 +81,7 @@ fn read(
                 return Ok(filled);
             }
         }
+        drop(census);
         census = Census::take(&table, table.blocks.len())?;
     }
 
@@ -124,7 +125,7 @@ fn names<'a>(columns: impl IntoIterator<Item = &'a Column>) -> Vec<&'a str> {
 }
 
 fn numbered(labels: &[Arc<str>]) -> Codes {
-    labels.iter().cloned().zip(0..).collect()
+    Box::new(labels.iter().cloned().zip(0..).collect())
 }
 
 fn notation(table: &Table, census: &Census, numeric: &[usize]) -> Result<Notation, Flaw> {

@@ -1,6 +1,6 @@
 //! Finding the `skip=` that passes over a preamble which was taken for part of the table.
 
-use super::dialect::{self, Dialect, Line};
+use super::dialect::{Dialect, Line};
 use super::window::Window;
 use crate::backend::Context;
 use crate::formats::Options;
@@ -26,9 +26,7 @@ fn table_start(
     context: &Context,
 ) -> Option<usize> {
     let mut window = Window::open(source, context).ok()?;
-    window.skip_lines(options.skip).ok()?;
-    dialect::read_sample(&mut window).ok()?;
-    let dialect = Dialect::detect(&window, options.separator, options);
+    let dialect = Dialect::read(&mut window, options).ok()?;
     let lines = dialect.lines(&window, options);
     let fits = |line: &Line| line.cells.len() == dialect.fields();
     let numeric = |line: &Line| fits(line) && line.numbers() > 0 && !line.has_word();

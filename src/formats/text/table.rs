@@ -9,12 +9,17 @@ use crate::backend::Context;
 use crate::formats::Options;
 use crate::formats::error::{Flaw, Problem};
 use crate::formats::source::Source;
-use crate::value::Threads;
+use crate::value::{Charge, Threads};
 use std::io::{self, Read};
 use std::sync::{Mutex, PoisonError};
 
 /// Fewer blocks than this are not worth starting threads for.
 const PARALLEL_BLOCKS: usize = 8;
+/// What is kept for each field of a narrower table is too little to count against the limit.
+const WIDE_FIELDS: usize = 1 << 14;
+/// About what a field takes for its name and its place in the plan, and in one thread's census.
+const FIELD_BYTES: usize = 96;
+const TALLY_BYTES: usize = 144;
 
 #[derive(Clone, Copy)]
 pub struct Block {
@@ -33,6 +38,7 @@ pub struct Table<'a> {
     threads: &'a Threads,
     /// Where the first block starts in the text.
     start: u64,
+    _charge: Charge,
 }
 
 /// The rows of one block.
@@ -93,7 +99,14 @@ impl<'a> Table<'a> {
             block.rows = block.rows.min(left);
             left -= block.rows;
         }
-        Ok(Self { layout, blocks, rows: count.filled, options, context, source, threads, start })
+        let (width, mut charge) = (layout.dialect.width, context.memory.charge());
+        if width > WIDE_FIELDS {
+            let workers = if blocks.len() >= PARALLEL_BLOCKS { threads.count() } else { 1 };
+            let bytes = width * (FIELD_BYTES + workers * TALLY_BYTES);
+            charge.set(bytes, || format!("keeping track of {width} columns"))?;
+        }
+        let rows = count.filled;
+        Ok(Self { layout, blocks, rows, options, context, source, threads, start, _charge: charge })
     }
 
     /// Hands each of the first blocks to `work` with its part, for as long as `parts` last.

@@ -379,3 +379,21 @@ fn columns_that_are_left_out_count_however_long_the_file() {
         refuses(&format!("{start}1.234\t4,5\n"), &first, "line 2, column 1 | decimal=");
     }
 }
+
+#[test]
+fn the_columns_of_a_wide_table_count_against_the_memory_limit() {
+    let load = |cols: usize, limit: usize| {
+        let text = "1,".repeat(cols - 1) + "1\n";
+        let memory = crate::value::Memory::with_limit(limit);
+        let context = crate::backend::Context { memory, ..unconfined() };
+        crate::formats::load("-", F64, &options(&[]), &mut text.as_bytes(), &threads(), &context)
+    };
+    assert_refused(load(600_000, 16 << 20), "long rows");
+    assert_refused(load(100_000, 8 << 20), "100000 columns");
+    assert_eq!(densified(load(100_000, 32 << 20).unwrap()).shape(), [1, 100_000]);
+}
+
+#[test]
+fn advice_follows_the_separator_that_the_file_names() {
+    refuses("sep=:\nModel:X1\nPoints:3\nRate:100\n\nt:v\n1.5:2\n3:4", &[], "skip=5");
+}

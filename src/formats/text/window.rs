@@ -7,7 +7,7 @@ use crate::formats::source::{GZIP_MAGIC, Reader, Source};
 use std::io::Read;
 
 pub const BLOCK_BYTES: usize = 1 << 17;
-const MAX_RECORD_BYTES: usize = 1 << 28;
+pub const MAX_RECORD_BYTES: usize = 1 << 28;
 
 /// Refuses a stream that no decoding will make a table of.
 pub fn check_start(start: &[u8]) -> Result<(), Problem> {
@@ -36,7 +36,7 @@ fn check_text(start: &[u8]) -> Result<(), Problem> {
 
 pub struct Window<'a> {
     reader: Reader<'a>,
-    context: &'a Context,
+    pub context: &'a Context,
     text: Vec<u8>,
     pub at_end: bool,
     /// Where the view starts in the whole text.
