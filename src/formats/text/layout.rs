@@ -1,5 +1,6 @@
 //! What stands above the first row: titles, comments and the header.
 
+use super::columns::NameIndex;
 use super::dialect::{Dialect, Line};
 use super::header::{Judge, counts_from, has_value};
 use super::kind::{Kind, Marks};
@@ -9,11 +10,15 @@ use crate::formats::Options;
 use crate::formats::error::{Flaw, Problem};
 use crate::ir::FileOption;
 use std::collections::HashSet;
+use std::sync::OnceLock;
 
 pub struct Layout {
     pub dialect: Dialect,
     /// One for each field.
     pub names: Option<Vec<String>>,
+    pub label_fields: usize,
+    /// Built when a column is first asked for by name.
+    pub index: OnceLock<NameIndex>,
 }
 
 /// The names, and the position and line of the first row.
@@ -29,29 +34,30 @@ impl Layout {
                 line.cells.truncate(dialect.width);
             }
         }
-        let sample = Sample { lines: &lines, dialect, options, wanted };
+        let sample =
+            Sample { lines: &lines, dialect, options, wanted: wanted.iter().copied().collect() };
         let Some((names, (position, line))) = sample.find_rows()? else {
             window.records(dialect.separator).try_for_each(|record| record.map(drop))?;
             let reason = if options.skip > 0 { " after the skipped lines" } else { "" };
             return Err(Flaw::new(format!("there is no table{reason}: the text is empty")).into());
         };
         window.advance(position, line);
-        Ok(Self { dialect, names })
+        let label_fields = names.as_deref().map_or(0, label_fields);
+        Ok(Self { dialect, names, label_fields, index: OnceLock::new() })
     }
+}
 
-    /// How many leading fields are row labels: unnamed first columns beside named ones.
-    pub fn label_fields(&self) -> usize {
-        let names = self.names.as_deref().unwrap_or_default();
-        let unnamed = names.iter().position(|name| !name.is_empty()).unwrap_or(0);
-        if unnamed == 0 || names[unnamed..].iter().any(String::is_empty) { 0 } else { unnamed }
-    }
+/// How many leading fields are row labels: unnamed first columns beside named ones.
+fn label_fields(names: &[String]) -> usize {
+    let unnamed = names.iter().position(|name| !name.is_empty()).unwrap_or(0);
+    if unnamed == 0 || names[unnamed..].iter().any(String::is_empty) { 0 } else { unnamed }
 }
 
 struct Sample<'a> {
     lines: &'a [Line<'a>],
     dialect: Dialect,
     options: &'a Options,
-    wanted: &'a [&'a str],
+    wanted: HashSet<&'a str>,
 }
 
 impl Sample<'_> {
@@ -65,7 +71,7 @@ impl Sample<'_> {
     }
 
     fn holds_wanted(&self, line: &Line) -> bool {
-        line.cells.iter().any(|(cell, _)| self.wanted.contains(&&*cell.string()))
+        line.cells.iter().any(|(cell, _)| self.wanted.contains(&*cell.string()))
     }
 
     fn find_rows(&self) -> Result<Option<Found>, Flaw> {

@@ -397,3 +397,13 @@ fn the_columns_of_a_wide_table_count_against_the_memory_limit() {
 fn advice_follows_the_separator_that_the_file_names() {
     refuses("sep=:\nModel:X1\nPoints:3\nRate:100\n\nt:v\n1.5:2\n3:4", &[], "skip=5");
 }
+
+#[test]
+fn many_columns_are_found_by_name() {
+    let each = |spell: &dyn Fn(usize) -> String| Vec::from_iter((0..20_000).map(spell));
+    let text = [each(&|i| format!("col{i}")).join(","), each(&|i| i.to_string()).join(",")];
+    let wanted = each(&|i| format!("COL{}", 19_999 - i));
+    let wanted = strings(&Vec::from_iter(wanted.iter().map(String::as_str)));
+    let expected = each(&|i| (19_999 - i).to_string()).join(" ");
+    reads(&text.join("\n"), &[(Column, wanted)], &expected);
+}
