@@ -2,6 +2,7 @@
 
 use super::dialect::{Dialect, Role};
 use super::kind::{Kind, is_missing};
+use super::layout::Layout;
 use super::records::{Cell, Cells, Record, SPACES};
 use crate::formats::Options;
 use crate::formats::error::Flaw;
@@ -44,6 +45,15 @@ fn is_overflow(record: Record, dialect: Dialect) -> bool {
         && (dialect.separator != SPACES || cells.all(is_hashes))
 }
 
+/// Whether a comment may be a row that starts with a label such as `#red`.
+fn may_be_labelled(record: Record, layout: &Layout) -> bool {
+    let cells = Cells::new(record.text, layout.dialect.separator);
+    let is_stray = |(cell, &numeric): (Cell, &bool)| numeric && !cell.text.is_empty();
+    matches!(record.text.trim_ascii_start(), [b'#', next, ..] if !b"# \t".contains(next))
+        && cells.clone().count() == layout.dialect.fields()
+        && !cells.zip(&layout.numeric).any(is_stray)
+}
+
 /// Below several lines of header, pandas gives the name of its index a line of its own.
 fn check_index_name(record: Record, dialect: Dialect, options: &Options) -> Result<(), Flaw> {
     let mut cells = Cells::new(record.text, dialect.separator);
@@ -75,7 +85,8 @@ pub struct Count {
 }
 
 impl Count {
-    pub fn add(&mut self, record: Record, dialect: Dialect, options: &Options) -> Result<(), Flaw> {
+    pub fn add(&mut self, record: Record, layout: &Layout, options: &Options) -> Result<(), Flaw> {
+        let dialect = layout.dialect;
         let role = dialect.role(record.text);
         self.rows += usize::from(is_row(role, dialect));
         if role == Role::Blank && is_row(role, dialect) {
@@ -92,6 +103,14 @@ impl Count {
                     .at(record.line, 0)
                     .help("if a spreadsheet wrote them, widen the column and export it again")
                     .help("if this is a comment, start it with `# `"));
+            }
+            Role::Comment if may_be_labelled(record, layout) => {
+                return Err(Flaw::new(
+                    "this line could be a comment, or a row that starts with `#`",
+                )
+                .at(record.line, 0)
+                .help("if it is a row, put its first cell in quotes")
+                .help("if it is a comment, start it with `# `"));
             }
             Role::Comment => return Ok(()),
             Role::Blank | Role::Empty => {

@@ -9,20 +9,14 @@ use std::collections::HashSet;
 
 /// What the table's rows say about the line above them.
 pub struct Judge {
-    /// For each column, whether it is mostly numbers.
     numeric: Vec<bool>,
 }
 
 impl Judge {
     /// `lines` are those of the table's width.
     pub fn new(lines: &[&Line], width: usize) -> Self {
-        let body: Vec<_> = lines.iter().skip(1).skip_while(|line| line.numbers() == 0).collect();
-        let is_numeric = |field: usize| {
-            let numbers = body.iter().filter(|line| line.cells[field].1.is_number()).count();
-            let words = body.iter().filter(|line| line.cells[field].1 == Kind::Word).count();
-            numbers > 0 && numbers >= words
-        };
-        Self { numeric: (0..width).map(is_numeric).collect() }
+        let body = lines.iter().copied().skip(1).skip_while(|line| line.numbers() == 0);
+        Self { numeric: numeric_fields(&Vec::from_iter(body), width) }
     }
 
     pub fn has_numbers(&self) -> bool {
@@ -116,6 +110,16 @@ impl Judge {
             .help("pass `header=true` if the line names the columns")
             .help(format!("pass `na={first}` if that marks a missing value")))
     }
+}
+
+/// For each column, whether it is mostly numbers.
+pub fn numeric_fields(rows: &[&Line], width: usize) -> Vec<bool> {
+    let is_numeric = |field: usize| {
+        let numbers = rows.iter().filter(|line| line.cells[field].1.is_number()).count();
+        let words = rows.iter().filter(|line| line.cells[field].1 == Kind::Word).count();
+        numbers > 0 && numbers >= words
+    };
+    (0..width).map(is_numeric).collect()
 }
 
 /// Whether the line has a number or a missing marker.

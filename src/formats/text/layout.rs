@@ -2,7 +2,7 @@
 
 use super::columns::NameIndex;
 use super::dialect::{Dialect, Line};
-use super::header::{Judge, counts_from, has_value};
+use super::header::{Judge, counts_from, has_value, numeric_fields};
 use super::kind::{Kind, Marks};
 use super::records::{Cell, Cells, SPACES};
 use super::window::Window;
@@ -17,6 +17,8 @@ pub struct Layout {
     /// One for each field.
     pub names: Option<Vec<String>>,
     pub label_fields: usize,
+    /// For each field, whether the first rows hold mostly numbers in it.
+    pub numeric: Vec<bool>,
     /// Built when a column is first asked for by name.
     pub index: OnceLock<NameIndex>,
 }
@@ -41,9 +43,11 @@ impl Layout {
             let reason = if options.skip > 0 { " after the skipped lines" } else { "" };
             return Err(Flaw::new(format!("there is no table{reason}: the text is empty")).into());
         };
+        let rows = lines.iter().filter(|row| row.start >= position && sample.fits(row));
+        let numeric = numeric_fields(&Vec::from_iter(rows), dialect.width);
         window.advance(position, line);
         let label_fields = names.as_deref().map_or(0, label_fields);
-        Ok(Self { dialect, names, label_fields, index: OnceLock::new() })
+        Ok(Self { dialect, names, label_fields, numeric, index: OnceLock::new() })
     }
 }
 

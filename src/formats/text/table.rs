@@ -80,7 +80,7 @@ impl<'a> Table<'a> {
             let mut records = window.records(layout.dialect.separator);
             let before = count.rows;
             for record in &mut records {
-                count.add(record?, layout.dialect, options)?;
+                count.add(record?, &layout, options)?;
             }
             let (len, line) = (records.position, records.line);
             if len > 0 {

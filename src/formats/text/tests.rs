@@ -407,3 +407,14 @@ fn many_columns_are_found_by_name() {
     let expected = each(&|i| (19_999 - i).to_string()).join(" ");
     reads(&text.join("\n"), &[(Column, wanted)], &expected);
 }
+
+#[test]
+fn a_label_is_not_taken_for_a_comment() {
+    let codes = [(Text, string("codes"))];
+    for text in ["tag,kind\n#red,a\nblue,b\n", "tag,n\n#red,\nblue,1\n", "tag\n#red\nblue\n"] {
+        refuses(text, &codes, "line 2, column 1 | quotes | `# `");
+    }
+    reads("tag,kind\n\"#red\",a\n# red,a\n#note\nblue,b\n", &codes, "0 0; 1 1");
+    reads("tag,n\nred,1\n#well, then\nblue,2\n", &codes, "1 1; 0 2");
+    reads("1,2\n#a,b\n3,4\n", &[], "1 2; 3 4");
+}
