@@ -93,6 +93,10 @@ impl Options {
         self.given.contains(&option)
     }
 
+    pub(super) fn blank_is_missing(&self) -> bool {
+        self.missing.iter().any(|marker| marker.is_empty())
+    }
+
     /// Refuses any option but those that apply to `task`.
     pub(super) fn allow(&self, allowed: &[FileOption], task: &str) -> Result<(), Problem> {
         match self.given.iter().find(|option| !allowed.contains(option)) {

@@ -126,7 +126,7 @@ impl Count {
         }
         self.filled = self.rows;
         if let Some(line) = self.first_blank.take()
-            && !options.missing.iter().any(|marker| marker.is_empty())
+            && !options.blank_is_missing()
         {
             return Err(Flaw::new(
                 "in a single column, a blank line could be a missing value or a gap",

@@ -38,6 +38,8 @@ pub struct Line<'a> {
     /// Where it starts in the window, and the position and line of what follows it.
     pub start: usize,
     pub end: (usize, usize),
+    /// The position and line at which the blank lines just above it start.
+    pub blanks_above: (usize, usize),
     pub cells: Vec<(Cell<'a>, Kind)>,
     pub comment_above: Option<&'a [u8]>,
     pub blank_below: bool,
@@ -187,16 +189,19 @@ impl Dialect {
     pub fn lines<'a>(&self, window: &'a Window, options: &Options) -> Vec<Line<'a>> {
         let mut records = window.records(self.separator);
         let (mut lines, mut comment_above, mut start) = (Vec::<Line>::new(), None, 0);
+        let mut blanks_above = (0, records.line);
         while lines.len() < SAMPLE_LINES
             && let Some(Ok(record)) = records.next()
         {
-            match self.role(record.text) {
+            let role = self.role(record.text);
+            match role {
                 Role::Blank => lines.last_mut().into_iter().for_each(|l| l.blank_below = true),
                 Role::Comment => comment_above = Some(record.text),
                 Role::Empty | Role::Row => lines.push(Line {
                     record,
                     start,
                     end: (records.position, records.line),
+                    blanks_above,
                     cells: Cells::new(record.text, self.separator)
                         .map(|cell| (cell, Kind::of(cell.text, &options.missing)))
                         .collect(),
@@ -205,6 +210,9 @@ impl Dialect {
                 }),
             }
             start = records.position;
+            if role != Role::Blank {
+                blanks_above = (start, records.line);
+            }
         }
         lines
     }

@@ -85,7 +85,9 @@ impl Sample<'_> {
             .filter(|l| self.fits(l) && !l.is_empty() && !self.is_rule(l))
             .collect();
         let Some(first) = self.lines.iter().find(|line| self.fits(line)) else { return Ok(None) };
-        let start = (first.start, first.record.line);
+        let blanks_are_rows = self.dialect.fields() == 1 && self.options.blank_is_missing();
+        let start =
+            if blanks_are_rows { first.blanks_above } else { (first.start, first.record.line) };
         if full.is_empty() || self.options.header == Some(false) {
             return self.check_titles(first, Some(&full)).map(|()| Some((None, start)));
         }

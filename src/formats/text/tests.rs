@@ -69,6 +69,9 @@ fn missing_cells_and_words_that_are_numbers() {
     reads("1,***\n-999.0,2", &[(Missing, string("***")), (Missing, (-999).into())], "1 NaN; NaN 2");
     refuses("a\n1\n\n2\n", &[], "line 3 | na=\"\"");
     reads("a\n1\n\n2\n", &[(Missing, string(""))], "1; NaN; 2");
+    reads("\n\n1\n2\n\n", &[(Missing, string(""))], "NaN; NaN; 1; 2");
+    reads("\na\n\n1\n", &[(Missing, string(""))], "NaN; 1");
+    reads("\n1\n2\n", &[], "1; 2");
 }
 
 #[test]
