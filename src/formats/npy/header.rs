@@ -168,6 +168,10 @@ impl Header {
         if text.matches(['{', '(', '[']).count() > 2 || text.contains('\\') {
             return Err(malformed());
         }
+        // Python 2 writes `3L`.
+        let is_suffix = |at: usize| text[..at].ends_with(|c: char| c.is_ascii_digit());
+        let kept = text.char_indices().filter(|&(at, c)| c != 'L' || !is_suffix(at));
+        let text: String = kept.map(|(_, c)| c).collect();
         let Ok(Literal::Dict(entries)) = text.parse() else { return Err(malformed()) };
         let entry = |name: &str| {
             let named = |key: &Literal| key.as_string().is_some_and(|key| key == name);
