@@ -113,6 +113,9 @@ fn count_carefully(fields: &mut Fields, what: &str) -> Result<usize, Flaw> {
 
 /// No field is a label, so Fortran's `D` always starts an exponent.
 fn spelling(field: &[u8]) -> Option<Plain> {
+    if field.eq_ignore_ascii_case(b"true") || field.eq_ignore_ascii_case(b"false") {
+        return None;
+    }
     let field: Plain = field.iter().map(|&c| if c | 32 == b'd' { b'e' } else { c }).collect();
     plain(&field, Notation { decimal: b'.', grouping: false })
 }

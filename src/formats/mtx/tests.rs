@@ -229,3 +229,11 @@ fn mutated_files_never_panic() {
     }
     assert!(outcomes.iter().all(|&count| count > 100), "{outcomes:?}");
 }
+
+#[test]
+fn a_bool_is_neither_a_value_nor_an_index() {
+    for (entry, expected) in [("1 1 true", "not a number"), ("TRUE 1 1", "cannot be")] {
+        let text = file(&format!("coordinate real general|2 2 1|{entry}"));
+        assert_refused(Folder::new().read(text, F64), expected);
+    }
+}
