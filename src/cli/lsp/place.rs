@@ -37,7 +37,7 @@ impl<'a> Place<'a> {
     }
 
     pub fn before(&self) -> Before<'a> {
-        statement_up_to(&self.checked.analysis.text()[..self.offset])
+        statement_up_to(self.checked.analysis.text(), self.offset)
     }
 
     pub fn word(&self) -> Option<Word<'a>> {
@@ -45,7 +45,7 @@ impl<'a> Place<'a> {
         let text = analysis.text();
         let after = text[self.offset..].trim_start_matches(unicode_ident::is_xid_continue);
         let end = text.len() - after.len();
-        let before = statement_up_to(&text[..end]);
+        let before = statement_up_to(text, end);
         let (Class::Name, name) = before.touching()? else { return None };
         let span = Span::new(analysis.source, end - name.len(), end);
 
@@ -67,25 +67,32 @@ impl<'a> Place<'a> {
     }
 }
 
-/// The last statement of `text`. Indentation says where it starts, since a bracket that another
+/// The statement that `end` is in. Indentation says where it starts, since a bracket that another
 /// statement has left open must not count.
-fn statement_up_to(text: &str) -> Before<'_> {
+fn statement_up_to(text: &str, end: usize) -> Before<'_> {
     let indent = |line: &str| line.len() - line.trim_start().len();
-    let mut start = text.rfind('\n').map_or(0, |newline| newline + 1);
-    let (mut least, mut line_start) = (indent(&text[start..]), start);
+    let closes = |line: &str| line.trim_start_matches([' ', '\t']).starts_with([')', ']', '}']);
+    let mut start = text[..end].rfind('\n').map_or(0, |newline| newline + 1);
+    // A line that starts by closing a bracket is indented as the line that opened it.
+    let mut closing = closes(&text[start..]);
+    let mut least = indent(if closing { &text[start..] } else { &text[start..end] });
+    let mut line_start = start;
     for line in text[..start].split_inclusive('\n').rev() {
         line_start -= line.len();
         let code = line.trim();
-        if code.is_empty() || code.starts_with('#') || indent(line) >= least {
+        if code.is_empty() || code.starts_with('#') || indent(line) >= least + usize::from(closing)
+        {
             continue;
         }
-        if code.ends_with('{') {
+        if code.ends_with('{') && !closing {
             break;
         }
-        least = indent(line);
-        if bracket_balance(line) > 0 {
+        let opens = bracket_balance(line) > 0;
+        if opens || closing {
             start = line_start;
         }
+        closing = closes(line) || closing && !opens && indent(line) == least;
+        least = indent(line);
     }
-    Before::new(&text[start..])
+    Before::new(&text[start..end])
 }

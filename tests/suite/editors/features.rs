@@ -187,6 +187,39 @@ if true {
 }
 
 #[test]
+fn a_call_goes_on_where_a_bracket_of_several_lines_closes() {
+    let mut client = opened(
+        "fn fit(X, y=0, rate=1) { 1 }
+a = fit([
+    1, 2
+], rate=3)
+b = fit(grad(fn(x) {
+    x
+})(1.0), 4)
+c = fit(
+    5,
+    6
+)
+d = fit([
+    7
+],
+    rate=8)
+e = 9",
+    );
+    for (around, shown) in [
+        ("rate=‸3", "fit(X, y=0, «rate=1»)"),
+        ("(1.0), ‸4", "fit(X, «y=0», rate=1)"),
+        ("6\n‸)", "fit(X, «y=0», rate=1)"),
+        ("6\n)‸", ""),
+        ("rate=‸8", "fit(X, y=0, «rate=1»)"),
+        ("e = 9‸", ""),
+    ] {
+        assert_eq!(signature(&mut client, around), shown, "{around}");
+    }
+    assert!(client.hover(S, "‸rate=3").starts_with("fit("));
+}
+
+#[test]
 fn definitions_follow_the_scopes() {
     let mut client = opened(
         "x = 1
