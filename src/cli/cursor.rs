@@ -56,6 +56,11 @@ impl<'a> Before<'a> {
         self.last(self.tokens.len()).filter(|_| touches)
     }
 
+    /// Whether the last token follows a `(` or a comma.
+    pub fn starts_item(&self) -> bool {
+        matches!(self.last(self.tokens.len().saturating_sub(1)), Some((_, "(" | ",")))
+    }
+
     /// The names in `a.b.` that end at `end`. `None` when a dot follows something else.
     fn owners(&self, mut end: usize) -> Option<Vec<&'a str>> {
         let mut path = Vec::new();

@@ -52,7 +52,7 @@ impl<'a> Place<'a> {
         let after = after.trim_start_matches([' ', '\t']);
         let is_label = after.starts_with('=')
             && !after.starts_with("==")
-            && text[..span.start as usize].trim_end().ends_with(['(', ','])
+            && Before::new(&text[..end]).starts_item()
             && analysis.definitions().all(|definition| definition.ident.span != span);
         let role = match before.last_path() {
             _ if is_label => before

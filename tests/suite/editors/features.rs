@@ -253,6 +253,13 @@ scale(x, eye(3), rate=rate)",
 }
 
 #[test]
+fn an_argument_is_named_below_a_comment() {
+    let mut client = opened("fn f(a, rate=1) { a * rate }\nrate = 2\nf(1, # c\n    rate=3)");
+    assert_eq!(client.definition(S, "‸rate=3"), "fn f(a, «rate»=1) { a * rate }");
+    assert!(client.hover(S, "‸rate=3").starts_with("f(a"));
+}
+
+#[test]
 fn imports_are_read_from_the_editor_before_the_disk() {
     const UTIL: &str = "ü 100%/util.mx";
     let saved = "k = ones(2, 3)\n## Squares it.\nfn square(A) { A * A }";
