@@ -25,8 +25,9 @@ pub fn hints(workspace: &Workspace, params: lsp::InlayHintParams) -> Option<Vec<
             return None;
         };
         let at = Some(span.end as usize).filter(|at| (start..=end).contains(at))?;
-        let mut types = checked.analysis.types(span);
-        types.retain(|ty| !ty.starts_with("function"));
+        let mut seen = checked.analysis.survey.types(span);
+        seen.retain(|seen| !seen.ty.is_function() || matches!(seen.ty, Ty::DType(_)));
+        let types = Vec::from_iter(seen.iter().map(|seen| &*seen.shown));
         let label = format!(": {}", Some(types).filter(|types| !types.is_empty())?.join(" | "));
         Some(lsp::InlayHint {
             position: checked.lines.position(at),

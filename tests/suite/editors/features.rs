@@ -90,6 +90,11 @@ g = grad(twice)
 }
 
 #[test]
+fn a_size_may_have_any_name() {
+    assert_hints("fn f(X: [functions, 2]) { y«: functions×2 f64» = X + 1; y }");
+}
+
+#[test]
 fn hints_go_on_after_mistakes() {
     assert_hints("A«: 2×3 f64» = ones(2, 3)\nB = A @ A\nC«: 3×2 f64» = A'\nD = B'");
     assert_hints("A«: 2×3 f64» = ones(2, 3)\nA = (A +\nB = A\nn«: int» = 1");
