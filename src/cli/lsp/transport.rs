@@ -18,8 +18,8 @@ pub fn listen() -> io::Result<Receiver<io::Result<Incoming>>> {
     std::thread::Builder::new().spawn(move || {
         let mut input = io::stdin().lock();
         let mut bodies = std::iter::from_fn(|| body(&mut input).transpose());
-        let _ =
-            bodies.try_for_each(|body| sender.send(body.map(|body| decode(&body))).map_err(drop));
+        let _ = bodies
+            .try_for_each(|body| sender.send(body.map(|body| decode(&mended(body)))).map_err(drop));
     })?;
     Ok(receiver)
 }
@@ -44,6 +44,25 @@ fn body(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
         }
     }
     Ok(None)
+}
+
+/// An editor's text may hold half of a surrogate pair, which no `String` can. U+FFFD is as wide.
+fn mended(mut body: Vec<u8>) -> Vec<u8> {
+    let unit = |body: &[u8], at: usize| {
+        let digits = body.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+    };
+    let mut at = 0;
+    while let Some(found) = body.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+        at += found;
+        match (unit(&body, at), unit(&body, at + 6)) {
+            (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => at += 6,
+            (Some(0xd800..0xe000), _) => body[at + 2..at + 6].copy_from_slice(b"fffd"),
+            _ => {}
+        }
+        at += 2;
+    }
+    body
 }
 
 fn decode(body: &[u8]) -> Incoming {

@@ -37,6 +37,18 @@ fn malformed_messages_do_not_end_the_session() {
 }
 
 #[test]
+fn an_edit_with_half_a_surrogate_pair_is_applied() {
+    let mut client = Client::new(Folder::new());
+    client.open("s.mx", "x = 1");
+    let document = json!({ "uri": client.uri("s.mx"), "version": 2 });
+    let params =
+        json!({ "textDocument": document, "contentChanges": [{ "text": "x = 1.5 # HALF" }] });
+    let change = json!({ "method": "textDocument/didChange", "params": params }).to_string();
+    client.write(&framed(&change.replace("HALF", r"\ud83d \ud83d\ude00 \\ud83d \ude00")));
+    assert_eq!(client.hover("s.mx", "‸x"), "x: float");
+}
+
+#[test]
 fn leaving_without_shutdown_or_with_a_broken_header_exits_with_1() {
     for (input, reason) in [
         (&*framed(r#"{"method": "exit"}"#), "without a `shutdown`"),
