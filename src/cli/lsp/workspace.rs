@@ -91,11 +91,15 @@ impl Workspace {
         let importers_too = !uris.is_empty();
         uris.extend(edited);
         uris.sort_by(|a, b| a.0.cmp(&b.0));
+        if uris.is_empty() {
+            return (uris, false);
+        }
+        let buffer = |document: &Document| Some((document.identity()?, document.script()));
+        let buffers: HashMap<_, _> = self.documents.values().filter_map(buffer).collect();
         for uri in &uris {
-            let buffer = |document: &Document| Some((document.identity()?, document.script()));
-            let buffers = self.documents.values().filter_map(buffer).collect();
             if let Some(document) = self.documents.get_mut(uri) {
-                let analysis = Analysis::new(&document.script(), document.path.as_deref(), buffers);
+                let analysis =
+                    Analysis::new(&document.script(), document.path.as_deref(), buffers.clone());
                 document.analysis = Some(analysis);
             }
         }
