@@ -62,7 +62,8 @@ impl Judge {
         let set_apart = above.last().is_some_and(|last| gap(last, line))
             && !below.first().is_some_and(|next| gap(line, next));
         let lone_cells = above.iter().all(|title| title.filled() == 1);
-        lone_cells && (self.has_numbers() || above.len() == 1 || set_apart)
+        let unlike_rows = line.filled() > 2 && below.iter().all(|row| row.filled() > 1);
+        lone_cells && (self.has_numbers() || above.len() == 1 || set_apart || unlike_rows)
             || set_apart && above.iter().all(|title| title.filled() < line.filled())
     }
 

@@ -363,7 +363,8 @@ fn a_row_is_not_taken_for_a_header_below_a_title() {
 
 #[test]
 fn titles_as_wide_as_the_table_are_dropped() {
-    for title in ["Report,,\n", "Source,ONS,\n\n", "Report,,\nMarch,,\n,,\n"] {
+    for title in ["Report,,\n", "Source,ONS,\n\n", "Report,,\nMarch,,\n", "Report,,\nMarch,,\n,,\n"]
+    {
         let text = format!("{title}name,kind,city\nann,x,rome\nbob,y,oslo\n");
         reads(&text, &[(Text, string("codes"))], "0 0 1; 1 1 0");
     }
