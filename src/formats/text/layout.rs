@@ -102,7 +102,12 @@ impl Sample<'_> {
         let (line, below) = (full[index], &full[index + 1..]);
         let commented = self.commented_names(first);
         let insisted = self.options.header.is_some() && (commented.is_none() || line.has_word());
-        if insisted || self.holds_wanted(line) || judge.is_header(line, below)? {
+        let mut is_header = insisted || self.holds_wanted(line) || judge.is_header(line, below)?;
+        if let Some(names) = commented.as_deref().filter(|_| is_header && line.start == first.start)
+        {
+            is_header = self.outranks_comment(names, &judge, line, below)?;
+        }
+        if is_header {
             self.check_titles(line, None)?;
             let next = self.lines.iter().find(|next| next.start > line.start);
             let end = next
@@ -170,6 +175,29 @@ impl Sample<'_> {
             |cell: &Cell| if cell.text.is_empty() { "#".into() } else { cell.string().into() };
         let has_number = cells.iter().any(|cell| Kind::of(cell.text, &[]).is_number());
         (cells.len() == self.dialect.width && !has_number).then(|| cells.iter().map(name).collect())
+    }
+
+    /// Whether `line` is the header, although the comment just above it has these `names`.
+    fn outranks_comment(
+        &self,
+        names: &[String],
+        judge: &Judge,
+        line: &Line,
+        below: &[&Line],
+    ) -> Result<bool, Flaw> {
+        let above_numbers =
+            judge.has_numbers() && !matches!(judge.is_header(line, below), Ok(false));
+        // Any comment has one field.
+        if above_numbers || names.len() == 1 || self.holds_wanted(line) {
+            return Ok(true);
+        }
+        if names.iter().any(|name| self.wanted.contains(&**name)) {
+            return Ok(false);
+        }
+        Err(Flaw::new("this line could be the header, or a row below names in a comment")
+            .on_line(line.record.line)
+            .help(format!("pass `skip={}, header=true` if it is the header", line.record.line - 1))
+            .help("pass `header=false` if it is a row"))
     }
 
     /// R writes no name above its row labels, so the header is one field short, as a title may be.

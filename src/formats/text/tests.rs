@@ -422,3 +422,17 @@ fn a_label_is_not_taken_for_a_comment() {
     reads("tag,n\nred,1\n#well, then\nblue,2\n", &codes, "1 1; 0 2");
     reads("1,2\n#a,b\n3,4\n", &[], "1 2; 3 4");
 }
+
+#[test]
+fn a_row_below_names_in_a_comment_is_not_taken_for_the_header() {
+    let (header, codes) = ((Header, Value::from(true)), (Text, string("codes")));
+    let scores = "# name,score\nann,1\nbob,2\n";
+    refuses(scores, &[header.clone(), codes.clone()], "line 2 | skip=1 | header=false");
+    reads(scores, &[header.clone(), (Column, string("score"))], "1; 2");
+    let kinds = "# name,kind\nann,x\nbob,y\n";
+    refuses(kinds, &[(Text, string("codes"))], "line 2 | skip=1 | header=false");
+    reads(kinds, &[(Column, string("kind")), codes.clone()], "0; 1");
+    reads(kinds, &[(Header, false.into()), codes.clone()], "0 0; 1 1");
+    reads(kinds, &[(Skip, 1.into()), header, codes.clone()], "0 0");
+    reads("# well, then\nname,score\nann,1\nbob,2\n", &[codes], "0 1; 1 2");
+}
