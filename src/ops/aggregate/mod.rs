@@ -6,7 +6,7 @@ mod lines;
 mod rounded;
 
 pub use exact::{Exact, Greatest, Least, Plus, Position, Times};
-pub use lines::{Across, Along, Entry, Lines};
+pub use lines::{Across, Along, Entry, Lines, each};
 pub use rounded::{LogSumExp, Norm, Product, Scatter, Sum};
 
 use super::AggregateOp;

@@ -4,7 +4,7 @@
 use super::program::Program;
 use super::raw::{Destination, Grid, LANES, NARROW, Source, finish_rows, run_tiles};
 use super::rect::Rect;
-use super::reducer::{Fan, States};
+use super::reducer::{DEPTH, Fan, States};
 use crate::backend::layout::Layout;
 use crate::backend::{Fault, Interrupt};
 use crate::ops::Axis;
@@ -189,7 +189,7 @@ impl Walk<'_> {
         let Pass { program, shape, sources, destinations, sinks, .. } = self.pass;
         let [rows, cols] = block.shape;
         let tile = [self.tile[0].min(rows), self.tile[1].min(cols)];
-        let layers = if tile[1] == cols && tile[0] < rows { tile[0] } else { 1 };
+        let layers = if tile[1] == cols && tile[0] < rows { (tile[0] / DEPTH).max(1) } else { 1 };
         let fan = |index: usize| Fan { axis: sinks[index].axis, block, cols: shape[1], layers };
         let reducer = |index: usize| program.totals[index].reducer;
 

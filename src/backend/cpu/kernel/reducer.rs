@@ -14,6 +14,9 @@ use std::mem::MaybeUninit;
 
 pub type States = SmallVec<[u64; 16]>;
 
+/// How many entries a column's state takes between its load and its store, if a tile has them.
+pub const DEPTH: usize = 4;
+
 /// How a block's entries map to states.
 #[derive(Clone, Copy)]
 pub struct Fan {
@@ -21,7 +24,7 @@ pub struct Fan {
     pub block: Rect,
     /// The columns of the whole pass.
     pub cols: usize,
-    /// Narrow columns keep a state for each row of a tile, so that a tile is one vector loop.
+    /// Narrow columns keep states for several rows, so that their loops are long enough for vectors.
     pub layers: usize,
 }
 
@@ -154,10 +157,25 @@ impl<F: Fold, T: Entry> WithSimd for Absorb<'_, F, T> {
         let (row, col) = (top - fan.block.start[0], left - fan.block.start[1]);
         match fan.axis {
             Axis::EachColumn => {
-                for (index, entries) in entries.chunks(fan.layers * width).enumerate() {
-                    for (state, &x) in states[col..].iter_mut().zip(entries) {
-                        *state = F::push(*state, x.cast(), top + index);
+                let (len, mut top) = (fan.layers * width, top);
+                let (states, mut groups) =
+                    (&mut states[col..col + len], entries.chunks_exact(DEPTH * len));
+                for group in &mut groups {
+                    let [a, b, c, d] = each(|at| &group[at * len..][..len]);
+                    for at in 0..len {
+                        let mut state = states[at];
+                        for (depth, x) in [a[at], b[at], c[at], d[at]].into_iter().enumerate() {
+                            state = F::push(state, x.cast(), top + depth * fan.layers);
+                        }
+                        states[at] = state;
                     }
+                    top += DEPTH * fan.layers;
+                }
+                for entries in groups.remainder().chunks(len) {
+                    for (state, &x) in states.iter_mut().zip(entries) {
+                        *state = F::push(*state, x.cast(), top);
+                    }
+                    top += fan.layers;
                 }
             }
             axis => {
