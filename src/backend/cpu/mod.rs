@@ -3,7 +3,7 @@
 mod kernel;
 pub(super) mod routine;
 
-pub use kernel::run_small;
+pub use kernel::{fetch, run_small};
 pub(super) use kernel::unfinished;
 pub use routine::run_on_pair;
 

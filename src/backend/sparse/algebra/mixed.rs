@@ -1,6 +1,7 @@
 //! A sparse matrix times a dense one.
 
 use crate::backend::Fault;
+use crate::backend::cpu::fetch;
 use crate::backend::cpu::routine::job::{Done, Job, PIECE};
 use crate::backend::cpu::routine::strided::{Grid, entries, entries_mut};
 use crate::value::{Element, Matrix, Sparse, with_element};
@@ -8,6 +9,8 @@ use std::ops::Range;
 
 /// Longer sums are added pairwise, so that their last terms are not lost.
 const LONGEST_SUM: usize = 256;
+/// In entries. The scattered reads of a vector distract the processor's own prefetcher.
+const AHEAD: usize = 128;
 
 /// With `zeros_win`, a 0 in `b` gives 0 against NaN and infinity, as an absent entry always does.
 pub fn multiply(job: Job, a: &Sparse, b: &Matrix, zeros_win: bool) -> Result<Matrix, Fault> {
@@ -84,7 +87,11 @@ impl<T: Element> Terms<'_, T> {
             return self.long_dot(places, vector);
         }
         let terms = self.columns[places.clone()].iter().zip(&self.values[places]);
-        terms.fold(T::default(), |sum, (&col, &value)| sum.plus(value.times(vector[col])))
+        terms.fold(T::default(), |sum, (col, value)| {
+            fetch(std::ptr::from_ref(col).wrapping_add(AHEAD).cast());
+            fetch(std::ptr::from_ref(value).wrapping_add(AHEAD).cast());
+            sum.plus(value.times(vector[*col]))
+        })
     }
 
     #[inline(never)]

@@ -2,7 +2,7 @@
 
 use super::Store;
 use super::lanes::{Lanes, Run, lanes};
-use crate::backend::cpu::kernel::fetch;
+use crate::backend::cpu::fetch;
 use pulp::Simd;
 use std::ops::Range;
 

@@ -130,8 +130,8 @@ impl<T: Lanes, S: Simd, const N: usize> Run<T, S, N> {
     /// The run must be readable at `from`.
     #[inline(always)]
     pub unsafe fn load(self, from: *const T) -> [T::Vector<S>; N] {
-        // Only the instruction sets with wide vectors have a cheap masked load.
-        let is_plain = size_of::<T::Vector<S>>() < 32 && self.len == N * Self::LANES;
+        // Only with AVX-512 does a masked load cost no more than a plain one.
+        let is_plain = size_of::<T::Vector<S>>() < 64 && self.len == N * Self::LANES;
         let mut vectors = self.zeros();
         for (at, vector) in vectors.iter_mut().enumerate() {
             // SAFETY: every vector but the last lies inside the run, and so does the mask.
