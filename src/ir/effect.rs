@@ -1,9 +1,9 @@
 //! What an instruction does besides giving its results.
 
-use super::{Effect, FunctionId, Id, Instruction, Op, Program, Type};
+use super::{Effect, FunctionId, Id, Instruction, Op, Part, Program, Routine, Type};
 use crate::ops::{BinaryOp, UnaryOp};
 use crate::value::Scalar;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 impl Instruction {
     /// Assumes the worst of calls and control flow, of which `Effects` tells more.
@@ -106,16 +106,21 @@ impl CallGraph {
 pub struct Effects {
     functions: Vec<Effect>,
     constants: HashMap<Id, Scalar>,
+    iotas: HashSet<Id>,
 }
 
 impl Effects {
     pub fn new(program: &Program) -> Self {
         let functions = vec![Effect::Pure; program.functions.len()];
-        let mut effects = Self { functions, constants: HashMap::new() };
+        let mut effects = Self { functions, constants: HashMap::new(), iotas: HashSet::new() };
         for (index, function) in program.functions.iter().enumerate() {
             function.body.walk(&mut |instruction| {
-                if let Op::Scalar(value) = instruction.op {
-                    effects.constants.insert(instruction.results[0], value);
+                match instruction.op {
+                    Op::Scalar(value) => {
+                        _ = effects.constants.insert(instruction.results[0], value)
+                    }
+                    Op::Routine(Routine::Iota) => _ = effects.iotas.insert(instruction.results[0]),
+                    _ => {}
                 }
                 let effect = effects.outside_blocks(instruction, program);
                 effects.functions[index] = effects.functions[index].max(effect);
@@ -140,6 +145,15 @@ impl Effects {
     /// The int that a value holds, when it is a constant instruction's.
     pub fn constant(&self, id: Id) -> Option<i64> {
         if let Some(Scalar::Int(value)) = self.constants.get(&id) { Some(*value) } else { None }
+    }
+
+    /// False when the part asks for a certain value, and this one is not known to be it.
+    pub fn suits(&self, id: Id, part: Part) -> bool {
+        match part {
+            Part::Exactly(value) => self.constant(id) == Some(value),
+            Part::Positions => self.iotas.contains(&id),
+            _ => true,
+        }
     }
 
     /// Whether this is a loop that only a failure can end.

@@ -19,11 +19,10 @@ const MAX_OPEN: usize = 8;
 const FEWEST_ROWS: i64 = 32;
 
 pub fn run(program: &mut Program) {
-    let (mut transposes, mut iotas, mut terms) = (HashMap::new(), HashSet::new(), HashSet::new());
+    let (mut transposes, mut terms) = (HashMap::new(), HashSet::new());
     for function in &program.functions {
         function.body.walk(&mut |instruction| match instruction.op {
             Op::Transpose => _ = transposes.insert(instruction.results[0], instruction.args[0]),
-            Op::Routine(Routine::Iota) => _ = iotas.insert(instruction.results[0]),
             Op::Kernel(ref kernel) => {
                 let args = instruction.args.iter().enumerate();
                 terms.extend(args.filter(|(at, _)| kernel.adds(*at).is_some()).map(|(_, &id)| id));
@@ -32,7 +31,7 @@ pub fn run(program: &mut Program) {
         });
     }
     let (uses, effects) = (program.use_counts(), Effects::new(program));
-    let facts = Facts { uses, effects, transposes, iotas, terms };
+    let facts = Facts { uses, effects, transposes, terms };
     program.rewrite_bodies(|program, body| {
         body.each_block_mut(|block| Planner::rearrange(block, program, &facts));
     });
@@ -43,7 +42,6 @@ struct Facts {
     effects: Effects,
     /// What each transpose was made from.
     transposes: HashMap<Id, Id>,
-    iotas: HashSet<Id>,
     /// What a kernel does nothing with but add to another matrix.
     terms: HashSet<Id>,
 }
@@ -172,14 +170,12 @@ impl<'a> Planner<'a> {
         let matrices: Vec<_> = args.iter().map(|&id| self.program.ty(id).is_matrix()).collect();
         let parts = Part::of_operands(op, &matrices, turned)?;
         let holds = args.iter().zip(&parts).all(|(&id, part)| match *part {
-            Part::Exactly(value) => self.facts.effects.constant(id) == Some(value),
-            Part::Positions => self.facts.iotas.contains(&id),
             Part::Rows => is_few(id, 0).is_none(),
             Part::Columns => is_few(id, 1).is_none(),
             Part::Count if matches!(op, Op::Slice) => {
                 size(args[0], 0).zip(size(results[0], 0)).is_some_and(|(all, own)| all.same(own))
             }
-            Part::Count | Part::All => true,
+            part => self.facts.effects.suits(id, part),
         });
         holds.then_some(parts)
     }

@@ -2,20 +2,18 @@
 
 use super::names::Names;
 use crate::ir::{Effects, Id, Instruction, Op, Part, Program, Routine, Type};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 /// The matrices that are split if they are large, and the part of each that a rank has.
 pub struct Split {
     parts: HashMap<Id, Part>,
     entries: usize,
     effects: Effects,
-    iotas: HashSet<Id>,
 }
 
 impl Split {
     pub fn find(program: &Program, entries: usize) -> Self {
-        let (parts, iotas) = Default::default();
-        let mut split = Self { parts, entries, effects: Effects::new(program), iotas };
+        let mut split = Self { parts: HashMap::new(), entries, effects: Effects::new(program) };
         // Loops and calls carry matrices back to earlier instructions.
         loop {
             let known = split.parts.len();
@@ -31,9 +29,6 @@ impl Split {
     fn follow(&mut self, instruction: &Instruction, program: &Program) {
         let Instruction { op, args, results, blocks, .. } = instruction;
         let first = args.first().and_then(|id| self.parts.get(id)).copied();
-        if let Op::Routine(Routine::Iota) = op {
-            self.iotas.insert(results[0]);
-        }
         match op {
             Op::If => blocks.iter().for_each(|block| self.pass(&block.results, results)),
             Op::Loop => {
@@ -96,11 +91,7 @@ impl Split {
         }
         let turned = has(0) == Some(Part::Columns) || has(0).is_none();
         let parts = Part::of_operands(op, &matrices, turned)?;
-        let holds = args.iter().zip(&parts).all(|(id, part)| match *part {
-            Part::Exactly(value) => self.effects.constant(*id) == Some(value),
-            Part::Positions => self.iotas.contains(id),
-            _ => true,
-        });
+        let holds = args.iter().zip(&parts).all(|(&id, &part)| self.effects.suits(id, part));
         holds.then(|| parts.into_vec())
     }
 
