@@ -1,16 +1,17 @@
 //! What `tests/fuzz/run` feeds to the parsers. A panic here is a finding.
 
+use crate::api::stop::Timer;
 use crate::diagnostic::Code;
 use crate::files::Files;
 use crate::session::{Options, Script, Session, Stop, Streams};
 use std::num::NonZeroUsize;
 use std::path::Path;
-use std::sync::atomic::Ordering;
-use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::Duration;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
 /// A script that still runs then is interrupted; one that does not stop is a finding.
 const PATIENCE: Duration = Duration::from_millis(if cfg!(test) { 600_000 } else { 100 });
+static TIMER: LazyLock<Timer> = LazyLock::new(|| Timer::new(PATIENCE));
 
 /// A table's length picks one.
 const TABLE_OPTIONS: [&str; 8] = [
@@ -30,15 +31,10 @@ fn run(name: &str, text: &str, folder: &Path, optimize: bool) -> Option<Code> {
     let mut session =
         Session::new(&Options { optimize, threads, memory_limit, ..Options::default() });
     session.context.files = Files::within(folder).unwrap();
-    let (running, ended) = channel::<()>();
     let interrupt = session.context.interrupt.flag();
-    let watchdog = std::thread::spawn(move || {
-        let is_late = ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout);
-        interrupt.store(is_late, Ordering::Relaxed);
-    });
+    TIMER.add(Instant::now() + TIMER.limit, &interrupt).unwrap();
 
-    let script = Script { name, text, path: None, arguments: Vec::new(), interactive: false };
-    let (lowered, mut messages) = session.check(script);
+    let (lowered, mut messages) = session.check(Script::whole(name, text));
     let mut error = messages.iter().find(|message| message.is_error()).map(|error| error.code);
     let streams = Streams {
         stdin: &mut std::io::empty(),
@@ -51,8 +47,7 @@ fn run(name: &str, text: &str, folder: &Path, optimize: bool) -> Option<Code> {
         error = Some(failure.code);
         messages.push(failure);
     }
-    drop(running);
-    watchdog.join().unwrap();
+    TIMER.remove(&interrupt);
     for message in messages {
         let drawn = message.render(&session.sources, false);
         assert_ne!(message.code, Code::Internal, "{drawn}");

@@ -9,7 +9,7 @@ mod program;
 mod read;
 mod run;
 mod session;
-mod stop;
+pub(crate) mod stop;
 mod value;
 
 pub use error::{Error, Location, Message, Transcript};
