@@ -3,8 +3,8 @@
 mod kernel;
 pub(super) mod routine;
 
-pub use kernel::{fetch, run_small};
 pub(super) use kernel::unfinished;
+pub use kernel::{fetch, run_small};
 pub use routine::run_on_pair;
 
 use super::{Context, Fault, Values};
