@@ -50,7 +50,7 @@ impl Builder<'_> {
         let result = op.result(dtype).expect("the operand was converted to suit the operation");
         let ty = match (&val.ty, op) {
             (Ty::Int(size), UnaryOp::Neg) => Ty::Int(&Size::from(0) - size),
-            (Ty::Int(size), UnaryOp::Square) => Ty::Int(size * size),
+            (Ty::Int(size), UnaryOp::Square) => Ty::Int(self.int_result(BinaryOp::Mul, size, size)),
             (Ty::Matrix(matrix), _) => Ty::matrix(result, matrix.shape.clone()),
             _ => Ty::scalar(result),
         };
@@ -165,7 +165,7 @@ impl Builder<'_> {
                 Some(known) => return self.bool(known),
                 None => Ty::Bool(None),
             },
-            (Ty::Int(a), Ty::Int(b), _) => Ty::Int(a.apply(op, b)),
+            (Ty::Int(a), Ty::Int(b), _) => Ty::Int(self.int_result(op, a, b)),
             _ => Ty::scalar(result),
         };
         self.emit(Op::Binary(op), &[a.id(), b.id()], ty)

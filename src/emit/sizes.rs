@@ -1,6 +1,6 @@
 //! Sizes as ints of the script.
 
-use super::{Builder, Ty, Val};
+use super::{Builder, SymbolKind, Ty, Val};
 use crate::ir::{Atom, Id, Op, Size, Type};
 use crate::ops::BinaryOp;
 
@@ -43,6 +43,26 @@ impl Builder<'_> {
 
     fn int_op(&mut self, op: BinaryOp, a: Id, b: Id) -> Id {
         self.emit_raw(Op::Binary(op), &[a, b], vec![Type::Int])[0]
+    }
+
+    /// What is known of the result of the script's arithmetic on ints. A size is worked out again
+    /// from its terms, so it is left unknown where they could overflow though the result does not.
+    pub(super) fn int_result(&self, op: BinaryOp, a: &Size, b: &Size) -> Size {
+        // Unlike a matrix's size, a hash or a time in nanoseconds may be near the limit.
+        let may_be_huge = |atom: &Atom| {
+            let symbols = Size::atom(atom.clone()).symbols();
+            symbols.iter().any(|&id| self.symbol(id).kind == SymbolKind::Int)
+        };
+        let has_huge_term = |size: &Size, sign: i64| {
+            let terms = size.terms().unwrap_or_default();
+            terms
+                .iter()
+                .any(|(atoms, times)| times.signum() == sign && atoms.iter().any(may_be_huge))
+        };
+        let cancels = |size: &Size| has_huge_term(size, 1) && has_huge_term(size, -1);
+        let size = a.apply(op, b);
+        let expands = matches!(op, BinaryOp::Mul | BinaryOp::Pow | BinaryOp::Mod);
+        if expands && cancels(&size) { Size::UNKNOWN } else { size }
     }
 
     /// Arithmetic on sizes that always gives a known size, with a new symbol if need be.

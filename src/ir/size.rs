@@ -50,7 +50,7 @@ impl From<Id> for Size {
 impl Size {
     pub const UNKNOWN: Size = Size(Form::Unknown);
 
-    fn atom(atom: Atom) -> Size {
+    pub fn atom(atom: Atom) -> Size {
         Size::sum([Some((vec![atom], 1))])
     }
 
@@ -189,14 +189,16 @@ impl Size {
             return Size::UNKNOWN;
         };
         // Taking the multiples of the divisor out gives `(n + 2) // 2` and `n // 2 + 1` one form.
-        let part = |of: fn(i64, i64) -> i64| {
-            Size::sum(
-                terms
-                    .iter()
-                    .map(|(factors, coefficient)| Some((factors.clone(), of(*coefficient, by)))),
-            )
-        };
-        let (whole, rest) = (part(i64::div_euclid), part(i64::rem_euclid));
+        // A symbol's coefficient keeps its sign: raising -1 to `by - 1` could overflow in a run.
+        let divided = terms.into_iter().map(|(factors, times)| {
+            let (whole, rest) = match factors.is_empty() {
+                true => (times.div_euclid(by), times.rem_euclid(by)),
+                false => (times / by, times % by),
+            };
+            (Some((factors.clone(), whole)), Some((factors, rest)))
+        });
+        let (whole, rest): (Vec<_>, Vec<_>) = divided.unzip();
+        let (whole, rest) = (Size::sum(whole), Size::sum(rest));
         if rest.constant().is_some() {
             whole
         } else {
