@@ -109,6 +109,9 @@ impl Sample<'_> {
         }
         if is_header {
             self.check_titles(line, None)?;
+            if !self.holds_wanted(line) && matches!(judge.is_header(line, below), Ok(false)) {
+                self.check_ragged_header(line)?;
+            }
             let next = self.lines.iter().find(|next| next.start > line.start);
             let end = next
                 .filter(|next| self.is_rule(next) || names_index(line, next, below))
@@ -255,6 +258,24 @@ impl Sample<'_> {
             let help = format!("if the table starts on line {}, pass `skip={skip}`", skip + 1);
             Err(self.dialect.ragged(line.record).help(help))
         })
+    }
+
+    /// Refuses to take names from `row` when a title may be the header, split in other places.
+    fn check_ragged_header(&self, row: &Line) -> Result<(), Flaw> {
+        let may_name = |title: &&Line| {
+            let pieces = title.record.text.split(|byte| b" \t,;|".contains(byte));
+            let words = pieces.filter(|piece| !piece.is_empty()).count();
+            !self.fits(title) && words > 1 && 2 * words >= self.dialect.width
+        };
+        let Some(title) = self.above(row).into_iter().rfind(may_name) else { return Ok(()) };
+        let (title, line) = (title.record.line, row.record.line);
+        Err(Flaw::new(format!(
+            "this line could be the header, or a row below names on line {title} that do not \
+             split into one for each column"
+        ))
+        .on_line(line)
+        .help(format!("pass `skip={}, header=false` if it is a row", line - 1))
+        .help(format!("pass `skip={}, header=true` if it is the header", line - 1)))
     }
 
     /// `price` above `1 234` is a header above thousands as well as a title above two columns.

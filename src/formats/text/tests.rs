@@ -436,3 +436,22 @@ fn a_row_below_names_in_a_comment_is_not_taken_for_the_header() {
     reads(kinds, &[(Skip, 1.into()), header, codes.clone()], "0 0");
     reads("# well, then\nname,score\nann,1\nbob,2\n", &[codes], "0 1; 1 2");
 }
+
+#[test]
+fn a_row_is_not_taken_for_a_header_that_splits_badly() {
+    let header = [(Header, Value::from(true))];
+    let skip = |named: bool| [(Skip, Value::from(1)), (Header, named.into())];
+    for text in [
+        "Time (s)   Temp (C)\n0     20.5\n1     21.0\n",
+        "Time, s,Temp, C\n0,20.5\n1,21\n",
+        "Time;Temp\n0,20.5\n1,21\n",
+    ] {
+        refuses(text, &header, "line 2 | skip=1, header=false | skip=1, header=true");
+        reads(text, &skip(false), "0 20.5; 1 21");
+        reads(text, &skip(true), "1 21");
+    }
+    refuses("Full name  Best score\nann 3\nbob 4\ncy 5\n", &header, "skip=1, header=false");
+    reads("Scan\n400,410\n1,2\n", &header, "1 2");
+    reads("My scan\n4,5,6,7,8\n1,2,3,4,5\n", &header, "1 2 3 4 5");
+    reads("My own scan\na,b\n1,2\n", &header, "1 2");
+}
