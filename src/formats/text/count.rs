@@ -36,6 +36,45 @@ fn is_note(record: Record, dialect: Dialect, gap: Role) -> bool {
     dialect.width > 1 && set_apart && prose
 }
 
+/// What sets prose apart from rows that lack it.
+#[derive(Default)]
+pub struct Punctuation {
+    /// `Source: ONS`
+    colon: bool,
+    /// `May, 2024`
+    spaced: bool,
+}
+
+impl Punctuation {
+    pub fn of<'a>(records: impl IntoIterator<Item = Record<'a>>, dialect: Dialect) -> Self {
+        let mut found = Self::default();
+        for record in records {
+            let mut pieces = record.text.split(|&byte| byte == dialect.separator);
+            let first = pieces.find(|piece| !piece.is_empty()).unwrap_or_default();
+            found.colon |= first.ends_with(b":") || first.windows(2).any(|two| two == b": ");
+            found.spaced |= b",;".contains(&dialect.separator)
+                && pieces.next().is_some_and(|second| second.starts_with(b" "));
+        }
+        found
+    }
+}
+
+/// The first cell of a line that splits as the rows do but is written unlike them, such as
+/// `Source: ONS, 2024`.
+fn prose_start<'a>(record: Record<'a>, layout: &Layout, options: &Options) -> Option<Cell<'a>> {
+    let mut cells = Cells::new(record.text, layout.dialect.separator);
+    let first = cells.next().filter(|cell| !cell.quoted)?;
+    let (own, usual) = (Punctuation::of([record], layout.dialect), &layout.punctuation);
+    let unlike_rows = own.colon && !usual.colon
+        || own.spaced && !usual.spaced
+        || layout.numeric.first() == Some(&true) && first.text.contains(&b' ');
+    let is_prose = unlike_rows
+        && layout.dialect.width > 1
+        && cells.count() + 1 == layout.dialect.fields()
+        && Kind::of(first.text, &options.missing) == Kind::Word;
+    is_prose.then_some(first)
+}
+
 /// Whether a comment may be a row that starts with the `###` of a cell too narrow for its number.
 fn is_overflow(record: Record, dialect: Dialect) -> bool {
     let mut cells = Cells::new(record.text, dialect.separator);
@@ -78,6 +117,10 @@ pub struct Count {
     pub filled: usize,
     /// The last blank line or empty row, if no data has followed.
     gap: Option<Role>,
+    /// How many gaps have rows above and below them.
+    gaps: usize,
+    /// The line and first cell of the row below the only gap, if only prose stands from there on.
+    prose: Option<(usize, String)>,
     first_blank: Option<usize>,
     /// How many rows are labelled as totals, and the last one's row count, line and label.
     totals: usize,
@@ -122,8 +165,25 @@ impl Count {
             {
                 return Ok(());
             }
-            Role::Row => self.gap = None,
+            Role::Row if self.filled > 0 && self.gap.is_some() => {
+                let start = prose_start(record, layout, options);
+                // Its number keeps `# Source: ONS, 2024` from being a comment anywhere else.
+                if start.is_some_and(|cell| cell.text.starts_with(b"# ")) {
+                    return Ok(());
+                }
+                self.gaps += 1;
+                let start = start.filter(|_| self.gaps == 1 || self.prose.is_some());
+                self.prose = start.map(|cell| (record.line, cell.shown()));
+            }
+            Role::Row if self.prose.is_some() => {
+                let start = prose_start(record, layout, options);
+                if !start.is_some_and(|cell| cell.text.iter().any(|byte| b" :".contains(byte))) {
+                    self.prose = None;
+                }
+            }
+            Role::Row => {}
         }
+        self.gap = None;
         self.filled = self.rows;
         if let Some(line) = self.first_blank.take()
             && !options.blank_is_missing()
@@ -146,6 +206,15 @@ impl Count {
             self.last_total = (self.rows, record.line, label.string().into_owned());
         }
         Ok(())
+    }
+
+    /// Leaving out or coding the first column would otherwise make a note one more observation.
+    pub fn check_prose(&self) -> Result<(), Flaw> {
+        let Some((line, start)) = &self.prose else { return Ok(()) };
+        Err(Flaw::new("this line could be a note below the table, or a row")
+            .at(*line, 0)
+            .help("if it is a note, start it with `# `")
+            .help(format!("if it is a row, remove the empty line above it, or pass `na={start}`")))
     }
 
     /// Leaving out the label's column would otherwise make the totals one more observation.

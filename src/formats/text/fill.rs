@@ -189,6 +189,10 @@ impl<'a> Parser<'a> {
                 .help("if these are labels, list them in `text=(column = labels)`")
         } else if cells().any(|cell| kind(cell).is_number()) {
             is("is not a number").help(as_missing)
+        } else if layout.last_numbers.is_some_and(|line| line < row.line) {
+            is("is not a number")
+                .help(as_missing)
+                .help("if this line is a note, start it with `# `")
         } else {
             is("is not a number").help(as_missing).help(format!(
                 "if this line is the header or holds units, pass `skip={}, header=true`",

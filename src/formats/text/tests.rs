@@ -455,3 +455,38 @@ fn a_row_is_not_taken_for_a_header_that_splits_badly() {
     reads("My scan\n4,5,6,7,8\n1,2,3,4,5\n", &header, "1 2 3 4 5");
     reads("My own scan\na,b\n1,2\n", &header, "1 2");
 }
+
+#[test]
+fn a_note_as_wide_as_the_table_is_not_a_row() {
+    let (y, codes) = ([(Column, string("y"))], [(Text, string("codes"))]);
+    let (named, plain) = ("name,y\nA,2\nB,4\n", "x,y\n1,2\n3,4\n");
+    for (table, note) in [
+        (named, "Source: ONS, 2024"),
+        (named, "Measured in May, 2024"),
+        (plain, "Measured in May, 2024"),
+        (plain, "Measured in May,2024"),
+        (plain, "Source: ONS, London"),
+        ("name, y\nA, 2\nB, 4\n", "Source: ONS, 2024"),
+        ("name y\nA 2\nB 4\n", "Updated: 2024"),
+    ] {
+        for settings in [&y[..], &codes, &[]] {
+            refuses(&format!("{table}\n{note}\n"), settings, "line 5 | start it with `# `");
+        }
+        reads(&format!("{table}\n# {note}\n"), &y, "2; 4");
+    }
+    refuses(&format!("{named}\nSource: ONS, 2024\nRevised: May, 2025\n"), &y, "line 5 | `# `");
+    let row = [y[0].clone(), (Missing, string("Site: C"))];
+    reads(&format!("{named}\nSite: C,6\n"), &row, "2; 4; 6");
+    refuses(&format!("{plain}Source: ONS, London\n"), &[], "line 4 | start it with `# `");
+
+    for text in [
+        "name,y\nA,2\nB,4\n\nNew York,6\n",
+        "name,y\nA,2\n\nB,4\n\nSite: C,6\n",
+        "name,y\nA,2\n\nSite: B,4\nC,6\n",
+        "name,y\nA,2\n\nB, 4\nC, 6\n",
+        "name, y\nSite: A, 2\nSite: B, 4\n\nSite: C, 6\n",
+        "name,y\nA,2\nB,4\n\n\"Rome, Italy\",6\n",
+    ] {
+        reads(text, &y, "2; 4; 6");
+    }
+}
