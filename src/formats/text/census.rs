@@ -1,6 +1,6 @@
 //! What each column holds, which settles the text columns and the notation of numbers.
 
-use super::display::{is_formatted, is_formula_error};
+use super::display::{is_commented, is_formatted, is_formula_error};
 use super::kind::{Kind, Marks, is_missing};
 use super::records::{Cell, Cells};
 use super::table::{Rows, Table};
@@ -45,8 +45,9 @@ impl Census {
             let (slot, count) = match Kind::of(cell.text, markers) {
                 Kind::Missing => return,
                 Kind::Word => {
-                    tally.labels +=
-                        usize::from(!is_formatted(cell) && !is_formula_error(cell.text));
+                    tally.labels += usize::from(
+                        !is_formatted(cell) && !is_commented(cell) && !is_formula_error(cell.text),
+                    );
                     (WORD, &mut tally.words)
                 }
                 Kind::Number(marks) => (marks as usize, &mut tally.numbers),

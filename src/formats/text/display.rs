@@ -17,6 +17,17 @@ pub fn is_formatted(cell: Cell) -> bool {
     Kind::of(bare.as_bytes(), &[]).is_number()
 }
 
+/// Whether a word is a value with a comment after it: `20 # checked`.
+pub fn is_commented(cell: Cell) -> bool {
+    let Some(hash) = memchr::memchr(b'#', cell.text) else { return false };
+    let value = &cell.text[..hash];
+    // `1.#INF` is how old Windows programs print infinity.
+    !cell.quoted
+        && !value.is_empty()
+        && !value.ends_with(b".")
+        && Kind::of(value.trim_ascii_end(), &[]) != Kind::Word
+}
+
 /// Whether this is what a failed formula leaves, such as `#DIV/0!` or the German `#NV`.
 pub fn is_formula_error(text: &[u8]) -> bool {
     let [b'#', name @ ..] = text else { return false };

@@ -1,6 +1,6 @@
 //! Parsing rows straight into the result.
 
-use super::display::is_formatted;
+use super::display::{is_commented, is_formatted};
 use super::kind::{Kind, is_missing};
 use super::records::{Cell, Cells, Record};
 use super::table::{Rows, Table};
@@ -186,6 +186,12 @@ impl<'a> Parser<'a> {
         } else if is_formatted(cell) {
             is("is a number in a percent, currency or accounting format")
                 .help("export the column in a plain number format, or leave it out with `columns=`")
+                .help("if these are labels, list them in `text=(column = labels)`")
+        } else if is_commented(cell) {
+            is("is a value with a `#` comment after it")
+                .help(
+                    "give each comment a line of its own, or leave the column out with `columns=`",
+                )
                 .help("if these are labels, list them in `text=(column = labels)`")
         } else if cells().any(|cell| kind(cell).is_number()) {
             is("is not a number").help(as_missing)

@@ -490,3 +490,16 @@ fn a_note_as_wide_as_the_table_is_not_a_row() {
         reads(text, &y, "2; 4; 6");
     }
 }
+
+#[test]
+fn numbers_with_comments_never_become_codes() {
+    let codes = [(Text, string("codes"))];
+    let text = "x, y\n1, 20 # a\n3, 4 # b\n5, 100 # c\n";
+    for text in [text, "x,y\n1,20#a\n3,NA # b\n5,100\n", "x,y\n1,20 # a\n3,4\n5,100\n"] {
+        refuses(text, &[], "line 2, column 2 | `#` comment");
+        refuses(text, &codes, "line 2, column 2 | `#` comment");
+        reads(text, &[(Column, string("x"))], "1; 3; 5");
+    }
+    reads("x,y\n1,room #2\n3,C#\n", &codes, "1 1; 3 0");
+    reads("x,y\n1,\"5 #b\"\n3,\"5 #a\"\n", &codes, "1 1; 3 0");
+}
