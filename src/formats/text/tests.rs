@@ -155,6 +155,7 @@ fn columns_and_labels() {
     refuses(text, &[(Column, 3.into())], "no column 3");
     refuses("a,a\n1,2", &[(Column, string("a"))], "2 columns are named");
     reads(",a,b\nx,1,2", &[(Column, 0.into())], "1");
+    reads(",a,b\n5,1,2\n7,3,4", &[(Column, strings(&[""]))], "5; 7");
 
     let levels = |column: Value| {
         let (threads, context) = (Threads::default(), unconfined());
