@@ -1,6 +1,5 @@
 //! What may be typed next: completions, and the signature of the call that is open.
 
-use super::lines::units;
 use super::navigate::markdown;
 use super::place::Place;
 use super::workspace::Workspace;
@@ -101,11 +100,12 @@ pub fn signature(
         _ => Some(call.arguments.len() - 1).filter(|&index| index < by_position),
     };
     let information = |Argument { bytes, .. }: &Argument| {
-        let ends = (units(&label[..bytes.start]), units(&label[..bytes.end]));
-        lsp::ParameterInformation {
-            label: lsp::ParameterInformationLabel::Tuple(ends),
-            documentation: None,
-        }
+        // Editors disagree on the unit of offsets, but a search for the text may hit another name.
+        let label = match label.is_ascii() {
+            true => lsp::ParameterInformationLabel::Tuple((bytes.start as u32, bytes.end as u32)),
+            false => lsp::ParameterInformationLabel::String(label[bytes.clone()].into()),
+        };
+        lsp::ParameterInformation { label, documentation: None }
     };
     let signature = lsp::SignatureInformation {
         label: label.clone(),

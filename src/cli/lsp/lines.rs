@@ -38,6 +38,6 @@ impl<'a> Lines<'a> {
     }
 }
 
-pub fn units(text: &str) -> u32 {
+fn units(text: &str) -> u32 {
     (if text.is_ascii() { text.len() } else { text.encode_utf16().count() }) as u32
 }

@@ -17,12 +17,16 @@ fn opened(text: &str) -> Client {
 fn signature(client: &mut Client, around: &str) -> String {
     let help = client.ask("signatureHelp", S, around);
     let signature = &help["signatures"][0];
-    let mut label: Vec<_> = signature["label"].as_str().unwrap_or("").encode_utf16().collect();
+    let mut label = signature["label"].as_str().unwrap_or("").to_string();
     let active = &signature["parameters"][help["activeParameter"].as_u64().unwrap_or(0) as usize];
-    for (end, mark) in [(1, '»'), (0, '«')] {
-        active["label"][end].as_u64().inspect(|&at| label.insert(at as usize, mark as u16));
+    if let Some(text) = active["label"].as_str() {
+        return label.replacen(text, &format!("«{text}»"), 1);
     }
-    String::from_utf16(&label).unwrap()
+    assert!(active.is_null() || label.is_ascii(), "editors disagree on offsets in {label}");
+    for (end, mark) in [(1, '»'), (0, '«')] {
+        active["label"][end].as_u64().inspect(|&at| label.insert(at as usize, mark));
+    }
+    label
 }
 
 #[test]
