@@ -171,6 +171,15 @@ print(\"qq\") # qq",
 }
 
 #[test]
+fn nothing_is_completed_in_a_comment() {
+    let mut client = opened("# one\nx = 1 # two\n## three\nfn f() {\n    # four\n    x\n}\n");
+    for around in ["#‸ one", "# o‸ne", "two‸", "## ‸three", "four‸"] {
+        assert_eq!(client.completions(S, around), NONE, "{around}");
+    }
+    assert!(client.completions(S, "four\n    ‸x").contains(&"zeros".into()));
+}
+
+#[test]
 fn signatures_mark_the_current_parameter() {
     let mut client = opened(
         "fn fit(𝑋: [n, d], y, *, rate=0.1) { 1 }
