@@ -5,7 +5,10 @@ use super::devices::Request;
 use crate::backend::Placement;
 use crate::backend::choice::Choice;
 use crate::backend::scale::Scale;
+use crate::builtins;
+use crate::check::standard_modules;
 use crate::session::Options;
+use clap::builder::PossibleValuesParser;
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
 use clap_complete::Shell;
@@ -119,7 +122,7 @@ enum Named {
 #[derive(Args)]
 struct ScriptLine {
     /// Take the script from this text, not from a file
-    #[arg(short = 'e', value_name = "CODE", allow_hyphen_values = true)]
+    #[arg(short = 'e', value_name = "CODE", allow_hyphen_values = true, value_hint = ValueHint::Other)]
     code: Option<String>,
     /// The script, then what it reads with `arg`
     #[arg(value_name = "FILE [NAME=VALUE]", value_hint = ValueHint::FilePath)]
@@ -207,19 +210,29 @@ impl ScriptLine {
 }
 
 pub fn completions(shell: Shell) -> String {
-    let generate = |mut command: clap::Command| {
-        let mut script = Vec::new();
-        clap_complete::generate(shell, &mut command, "mx", &mut script);
-        String::from_utf8_lossy(&script).into_owned()
-    };
-    let whole = Line::command();
-    if shell != Shell::Zsh {
-        return generate(whole);
-    }
+    let topics = builtins::all().map(|builtin| builtin.name());
+    let topics = PossibleValuesParser::new(topics.chain(standard_modules().map(|(name, _)| name)));
+    let whole = Line::command()
+        .mut_subcommand("doc", |doc| doc.mut_arg("name", |name| name.value_parser(topics)));
     // As generated, zsh would take a subcommand for the script, and offer no flags after a script.
-    let flags = whole.get_arguments().filter(|argument| !argument.is_positional());
+    let is_zsh = shell == Shell::Zsh;
+    let offered =
+        whole.get_arguments().filter(|own| !(own.is_hide_set() || is_zsh && own.is_positional()));
+    // Without a hint, shells offer files.
+    let hinted = offered.cloned().map(|own| match own.get_long() {
+        Some("device") => own.value_parser(["cpu", "cuda", "opencl", "auto"]),
+        Some(_) if own.get_action().takes_values() => own.value_hint(ValueHint::Other),
+        _ => own,
+    });
     let bare = clap::Command::new("mx").version(env!("CARGO_PKG_VERSION"));
-    generate(bare.args(flags).subcommands(whole.get_subcommands()))
+    let mut command = bare.args(hinted).subcommands(whole.get_subcommands());
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command, "mx", &mut script);
+    let script = String::from_utf8_lossy(&script);
+    if !is_zsh {
+        return script.into_owned();
+    }
+    script
         .replacen(r#"":: :_mx_commands""#, r#"":: :{_mx_commands; _files}""#, 1)
         .replace("'*::words", "'*:words")
 }

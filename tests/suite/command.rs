@@ -187,9 +187,16 @@ fn completions_name_the_subcommands_and_flags() {
     for shell in ["bash", "zsh", "fish", "elvish", "powershell"] {
         let script = Folder::new().mx(&["completions", shell]).stdout;
         assert!(["explain", "memory-limit"].iter().all(|word| script.contains(word)), "{shell}");
+        assert!(!script.contains("spill"), "{shell}");
     }
     let zsh = Folder::new().mx(&["completions", "zsh"]).stdout;
-    for part in ["{_mx_commands; _files}", "case $line[1] in", "'*:words"] {
+    for part in [
+        "{_mx_commands; _files}",
+        "case $line[1] in",
+        "'*:words",
+        "(cpu cuda opencl auto)",
+        " zeros_like ",
+    ] {
         assert!(zsh.contains(part), "{part}");
     }
     assert_eq!(Folder::new().mx(&["completions", "csh"]).status, Some(2));
