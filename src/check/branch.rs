@@ -271,7 +271,10 @@ impl Checker<'_> {
                 (Some(a), Some(b)) if same_binding(a, b) => path.set(slot, a.cloned()),
                 (Some(a), Some(b)) => {
                     let (a, b) = (ty(a), ty(b));
-                    met.push((slot, self.b.meet_or_conflict((&a.0, a.1), (&b.0, b.1))));
+                    // Without a call, what depends on an argument may be of any type.
+                    let is_unknown = self.generic && (a.0 == Ty::Error || b.0 == Ty::Error);
+                    let ty = self.b.meet_or_conflict((&a.0, a.1), (&b.0, b.1));
+                    met.push((slot, if is_unknown { Ty::Error } else { ty }));
                 }
                 (Some(Some(only)), None) | (None, Some(Some(only))) => {
                     let outer = ty(Some(only)).0;

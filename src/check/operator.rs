@@ -139,6 +139,7 @@ impl Checker<'_> {
         let (fork, before, snapshot) =
             (self.fork(condition.id()), self.scope.path.clone(), self.b.frame.snapshot());
         let (mut elementwise, mut is_matrix) = (false, left.mat().is_some());
+        let mut is_unknown = false;
         let evaluated = self.arm(Block::default(), Entry::Conditional, |checker| {
             let right = checker
                 .expr(&link.operand)
@@ -149,13 +150,15 @@ impl Checker<'_> {
                     let result = checker.infix(link, &left, &right)?;
                     if elementwise { Ok(result) } else { checker.b.need_bool(&right) }
                 });
+            // Without a call, it may depend on an argument, and so have any shape.
+            is_unknown = checker.generic && right.is_err();
             checker.set_value(right);
         });
         if condition.ty.constant().is_some() && !elementwise {
             // The right side never runs, so its mistakes are none.
             self.b.frame.restore(&snapshot);
             self.scope.path = before;
-            return self.single(&condition, is_matrix);
+            return if is_unknown { Err(Failed) } else { self.single(&condition, is_matrix) };
         }
         if elementwise {
             self.resume(evaluated);
