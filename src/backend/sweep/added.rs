@@ -20,8 +20,12 @@ pub fn run(job: Job, sweep: &Sweep, args: &mut [Value]) -> Result<Option<Values>
     let slots = [sum.args[target], product.args[0], product.args[1]];
     let is_plain = |matrix: &Matrix| matrix.dtype().is_float() && !matrix.is_far();
     match args.get_disjoint_mut(slots) {
+        // An empty product would leave `C` alone, where adding its zeros turns -0 into 0.
         Ok([Value::Matrix(c), Value::Matrix(a), Value::Matrix(b)])
-            if c.is_writable() && is_plain(c) && sweep.outputs == [sum.results.start] =>
+            if c.is_writable()
+                && is_plain(c)
+                && a.cols() > 0
+                && sweep.outputs == [sum.results.start] =>
         {
             add_product(job, c, a, b, subtracts)?;
             Ok(Some(smallvec![c.clone().into()]))
