@@ -64,6 +64,7 @@ impl<'a> Failure<'a> {
             Self::foreign_expression,
             Self::foreign_range,
             Self::leading_operator,
+            Self::unfinished_line,
             Self::misplaced_assignment,
             Self::bare_tuple,
             Self::misplaced_keyword,

@@ -62,6 +62,24 @@ impl Failure<'_> {
         })
     }
 
+    /// `w =` or `w = x +`, above a line that is an assignment of its own.
+    pub(super) fn unfinished_line(&self) -> Option<Diagnostic> {
+        if !matches!(self.found(), Token::Assign | Token::Update(_) | Token::Colon)
+            || !matches!(self.inside(), None | Some(Bracket::Block))
+        {
+            return None;
+        }
+        let level = self.level_from(self.first).skip(1).take_while(|&index| index < self.at);
+        let next = level.filter(|&index| self.starts_line(index)).last()?;
+        let last = self.token(next - 1);
+        if !matches!(last, Token::Assign | Token::Update(_)) && last.infix().is_none() {
+            return None;
+        }
+        let message = format!("expected a value after `{}`", self.word(next - 1));
+        let error = Diagnostic::error(Code::Syntax, message).at(self.span(next - 1));
+        Some(error.label(self.span(next).to(self.span(self.at)), "this starts another statement"))
+    }
+
     pub(super) fn misplaced_assignment(&self) -> Option<Diagnostic> {
         let span = self.span(self.at);
         if self.found() != Token::Assign || !self.follows_value() {

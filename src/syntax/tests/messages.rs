@@ -190,6 +190,8 @@ fn grammar() {
             "while (x = 1) { }",
             "A[x = 1]",
             "a = b = 1",
+            "w =\ny = 2",
+            "w = x +\nY[0] += 2",
             "a, b = b, a",
             "fn f() { return a, b }",
             "fn f() { a, b }",
