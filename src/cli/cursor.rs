@@ -41,12 +41,6 @@ impl<'a> Before<'a> {
         let mut tokens = classify(text);
         // A comment matters only while the cursor is in it.
         tokens.retain(|(class, range)| *class != Class::Comment || range.end == text.len());
-        // `classify` finds comments between tokens, and so none in a text that is only a comment.
-        let line = text.rfind('\n').map_or(0, |newline| newline + 1);
-        let rest = tokens.last().map_or(0, |(_, range)| range.end).max(line);
-        if let Some(hash) = text[rest..].find('#') {
-            tokens.push((Class::Comment, rest + hash..text.len()));
-        }
         Self { text, tokens }
     }
 

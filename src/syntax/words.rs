@@ -36,12 +36,7 @@ pub fn classify(text: &str) -> Vec<(Class, Range<usize>)> {
     let (mut pieces, mut done) = (Vec::new(), 0);
     for lexeme in lexemes(text) {
         let range = lexeme.span.range();
-        // Comments leave no token, and lie in the gaps.
-        while let Some(at) = text.get(done..range.start).and_then(|gap| gap.find('#')) {
-            let start = done + at;
-            done = text[start..range.start].find('\n').map_or(range.start, |len| start + len);
-            pieces.push((Class::Comment, start..done));
-        }
+        pieces.extend(comments(text, done..range.start));
         done = range.end;
         let class = match lexeme.token {
             _ if range.is_empty() => continue,
@@ -58,7 +53,18 @@ pub fn classify(text: &str) -> Vec<(Class, Range<usize>)> {
         };
         pieces.push((class, range));
     }
+    pieces.extend(comments(text, done..text.len()));
     pieces
+}
+
+/// Comments leave no token, and lie in the gaps.
+fn comments(text: &str, gap: Range<usize>) -> impl Iterator<Item = (Class, Range<usize>)> {
+    let mut next = gap.start;
+    text.get(gap).unwrap_or("").split('\n').filter_map(move |line| {
+        let (start, end) = (next, next + line.len());
+        next = end + 1;
+        Some((Class::Comment, start + line.find('#')?..end))
+    })
 }
 
 /// How many more brackets one line opens than it closes.
