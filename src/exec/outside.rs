@@ -72,7 +72,7 @@ impl Machine<'_, '_> {
             host.context,
         );
         saved.map_err(|error| {
-            host.broken_pipe = &*path == "-" && error.is_broken_pipe();
+            host.broken_pipe = error.lost_reader(&path);
             error.into()
         })
     }
@@ -102,7 +102,7 @@ impl Machine<'_, '_> {
         };
         formats::save_text(path, &picture, &self.host.context.files, self.host.stdout).map_err(
             |error| {
-                self.host.broken_pipe = path == "-" && error.is_broken_pipe();
+                self.host.broken_pipe = error.lost_reader(path);
                 error.into()
             },
         )

@@ -1,6 +1,7 @@
 //! What can go wrong with a file.
 
 use super::STREAM;
+use super::output::is_standard_output;
 use crate::backend::Fault;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::value::OutOfMemory;
@@ -97,9 +98,10 @@ impl FileError {
         Self { task: Some(("write", file.into())), problem }
     }
 
-    /// Whether whoever read the output has gone, which is no reason for a message.
-    pub fn is_broken_pipe(&self) -> bool {
-        matches!(&self.problem, Problem::Io(error) if error.kind() == io::ErrorKind::BrokenPipe)
+    /// Whether whoever read standard output has gone, which is no reason for a message.
+    pub fn lost_reader(&self, path: &str) -> bool {
+        let is_broken = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
+        is_standard_output(path) && matches!(&self.problem, Problem::Io(error) if is_broken(error))
     }
 }
 

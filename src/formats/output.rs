@@ -23,14 +23,18 @@ const BATCH_ENTRIES: usize = 32 * PIECE_ENTRIES;
 
 pub type Content<'a> = &'a dyn Fn(&mut dyn Write) -> Result<(), Problem>;
 
+/// Opening `/dev/stdout` afresh would put a table ahead of what `print` has buffered.
+pub fn is_standard_output(path: &str) -> bool {
+    path == STREAM || path == "/dev/stdout"
+}
+
 pub fn replace(
     path: &str,
     files: &Files,
     stdout: &mut dyn Write,
     content: Content,
 ) -> Result<(), Problem> {
-    // Opening `/dev/stdout` afresh would put the table ahead of what `print` has buffered.
-    if path == STREAM || path == "/dev/stdout" {
+    if is_standard_output(path) {
         return content(stdout);
     }
     if let Files::ReadAnywhere = files {

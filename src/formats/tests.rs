@@ -204,7 +204,7 @@ fn each_kind_of_failure_has_its_code() {
     let (reader, mut pipe) = io::pipe().unwrap();
     drop(reader);
     let closed = save("-", &small().into(), &options(&[]), &mut pipe, &threads(), &unconfined());
-    assert!(closed.unwrap_err().is_broken_pipe());
+    assert!(closed.unwrap_err().lost_reader("-"));
 }
 
 #[test]

@@ -136,9 +136,11 @@ fn ctrl_c_exits_with_130() {
 
 #[test]
 fn a_closed_pipe_ends_the_run_quietly() {
-    let mut child = start("while true { print(1) }");
-    drop(child.stdout.take());
-    assert_eq!(finish(child), (Some(0), String::new()));
+    for output in ["print(1)", r#"save("-", [1])"#, r#"save("/dev/stdout", [1])"#] {
+        let mut child = start(&format!("while true {{ {output} }}"));
+        drop(child.stdout.take());
+        assert_eq!(finish(child), (Some(0), String::new()), "{output}");
+    }
 }
 
 #[test]

@@ -249,11 +249,11 @@ fn save(repl: &mut Repl, file: &str) -> Outcome {
     let name = &path.display().to_string();
     let (text, mut doubts) = repl.log.transcript.script(path.parent().unwrap_or(Path::new("")));
     let files = &repl.terminal.session.context.files;
-    formats::save_text(name, &text, files, &mut std::io::stdout()).map_err(|error| {
-        match name == "-" && error.is_broken_pipe() {
-            true => Failure::BrokenPipe,
-            false => repl.terminal.fail(&error.into()),
-        }
+    formats::save_text(name, &text, files, &mut std::io::stdout()).map_err(|error| match error
+        .lost_reader(name)
+    {
+        true => Failure::BrokenPipe,
+        false => repl.terminal.fail(&error.into()),
     })?;
     if name != "-" {
         let count = counted(repl.log.transcript.len(), "input");
