@@ -46,7 +46,7 @@ device_tests! {
         succeeded(kernel_set("cuda", &folder));
         let log = take_log(&folder);
         let kernels = logged(&log, "compile");
-        assert!(kernels.len() >= 100, "only {} kernels", kernels.len());
+        assert!(kernels.len() >= 150, "only {} kernels", kernels.len());
         assert!(kernels.iter().all(|options| options.contains("--fmad=false")));
         assert_eq!(logged(&log, "real"), ["sm_80", "sm_90"].repeat(kernels.len()));
         // ptxas may spill a register or two by choice. The kernels that compute every function at
