@@ -3,6 +3,7 @@
 use super::dialect::{Dialect, Role};
 use super::kind::{Kind, is_missing};
 use super::layout::Layout;
+use super::notes::{Prose, is_note};
 use super::records::{Cell, Cells, Record, SPACES};
 use crate::formats::Options;
 use crate::formats::error::Flaw;
@@ -16,63 +17,6 @@ pub fn is_row(role: Role, dialect: Dialect) -> bool {
         Role::Blank => dialect.fields() == 1,
         Role::Comment => false,
     }
-}
-
-/// Whether a line below `gap` is prose, such as `Source: ONS`, with no value in it.
-fn is_note(record: Record, dialect: Dialect, gap: Role) -> bool {
-    let mut cells = Cells::new(record.text, dialect.separator);
-    // Some files have a blank line below every row.
-    let set_apart = gap == Role::Empty || cells.clone().count() != dialect.fields();
-    let is_word = |text| Kind::of(text, &[]) == Kind::Word;
-    let prose = if dialect.separator == SPACES {
-        cells.clone().count() > 1 && cells.all(|cell| is_word(cell.text))
-    } else {
-        cells.next().is_some_and(|cell| {
-            cell.text.first().is_some_and(|first| !first.is_ascii_digit())
-                && cell.text.contains(&b' ')
-                && is_word(cell.text)
-        }) && cells.all(|cell| cell.text.is_empty())
-    };
-    dialect.width > 1 && set_apart && prose
-}
-
-/// What sets prose apart from rows that lack it.
-#[derive(Default)]
-pub struct Punctuation {
-    /// `Source: ONS`
-    colon: bool,
-    /// `May, 2024`
-    spaced: bool,
-}
-
-impl Punctuation {
-    pub fn of<'a>(records: impl IntoIterator<Item = Record<'a>>, dialect: Dialect) -> Self {
-        let mut found = Self::default();
-        for record in records {
-            let mut pieces = record.text.split(|&byte| byte == dialect.separator);
-            let first = pieces.find(|piece| !piece.is_empty()).unwrap_or_default();
-            found.colon |= first.ends_with(b":") || first.windows(2).any(|two| two == b": ");
-            found.spaced |= b",;".contains(&dialect.separator)
-                && pieces.next().is_some_and(|second| second.starts_with(b" "));
-        }
-        found
-    }
-}
-
-/// The first cell of a line that splits as the rows do but is written unlike them, such as
-/// `Source: ONS, 2024`.
-fn prose_start<'a>(record: Record<'a>, layout: &Layout, options: &Options) -> Option<Cell<'a>> {
-    let mut cells = Cells::new(record.text, layout.dialect.separator);
-    let first = cells.next().filter(|cell| !cell.quoted)?;
-    let (own, usual) = (Punctuation::of([record], layout.dialect), &layout.punctuation);
-    let unlike_rows = own.colon && !usual.colon
-        || own.spaced && !usual.spaced
-        || layout.numeric.first() == Some(&true) && first.text.contains(&b' ');
-    let is_prose = unlike_rows
-        && layout.dialect.width > 1
-        && cells.count() + 1 == layout.dialect.fields()
-        && Kind::of(first.text, &options.missing) == Kind::Word;
-    is_prose.then_some(first)
 }
 
 /// Whether a comment may be a row that starts with the `###` of a cell too narrow for its number.
@@ -117,10 +61,7 @@ pub struct Count {
     pub filled: usize,
     /// The last blank line or empty row, if no data has followed.
     gap: Option<Role>,
-    /// How many gaps have rows above and below them.
-    gaps: usize,
-    /// The line and first cell of the row below the only gap, if only prose stands from there on.
-    prose: Option<(usize, String)>,
+    pub prose: Prose,
     first_blank: Option<usize>,
     /// How many rows are labelled as totals, and the last one's row count, line and label.
     totals: usize,
@@ -165,23 +106,8 @@ impl Count {
             {
                 return Ok(());
             }
-            Role::Row if self.filled > 0 && self.gap.is_some() => {
-                let start = prose_start(record, layout, options);
-                // Its number keeps `# Source: ONS, 2024` from being a comment anywhere else.
-                if start.is_some_and(|cell| cell.text.starts_with(b"# ")) {
-                    return Ok(());
-                }
-                self.gaps += 1;
-                let start = start.filter(|_| self.gaps == 1 || self.prose.is_some());
-                self.prose = start.map(|cell| (record.line, cell.shown()));
-            }
-            Role::Row if self.prose.is_some() => {
-                let start = prose_start(record, layout, options);
-                if !start.is_some_and(|cell| cell.text.iter().any(|byte| b" :".contains(byte))) {
-                    self.prose = None;
-                }
-            }
-            Role::Row => {}
+            Role::Row if self.prose.takes_comment(record, layout, options) => return Ok(()),
+            Role::Row => self.prose.add(record, self.gap.is_some(), layout, options)?,
         }
         self.gap = None;
         self.filled = self.rows;
@@ -206,15 +132,6 @@ impl Count {
             self.last_total = (self.rows, record.line, label.string().into_owned());
         }
         Ok(())
-    }
-
-    /// Leaving out or coding the first column would otherwise make a note one more observation.
-    pub fn check_prose(&self) -> Result<(), Flaw> {
-        let Some((line, start)) = &self.prose else { return Ok(()) };
-        Err(Flaw::new("this line could be a note below the table, or a row")
-            .at(*line, 0)
-            .help("if it is a note, start it with `# `")
-            .help(format!("if it is a row, remove the empty line above it, or pass `na={start}`")))
     }
 
     /// Leaving out the label's column would otherwise make the totals one more observation.

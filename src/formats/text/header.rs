@@ -7,6 +7,9 @@ use crate::formats::error::Flaw;
 use crate::formats::number::whole;
 use std::collections::HashSet;
 
+/// Above this many rows with fractions, a line of whole numbers is unlikely to be one more.
+const MANY_ROWS: usize = 4;
+
 /// What the table's rows say about the line above them.
 pub struct Judge {
     numeric: Vec<bool>,
@@ -67,12 +70,24 @@ impl Judge {
             || set_apart && above.iter().all(|title| title.filled() < line.filled())
     }
 
+    /// Whether the line has words above the text columns, and alone has nothing above the others.
+    fn may_name_labels_alone(&self, line: &Line, below: &[&Line]) -> bool {
+        let lacks_values = |line: &Line| {
+            let mut cells = line.cells.iter().zip(&self.numeric);
+            cells.all(|((cell, _), &numeric)| !numeric || cell.text.is_empty())
+        };
+        self.has_numbers()
+            && line.has_word()
+            && lacks_values(line)
+            && !below.iter().any(|row| lacks_values(row))
+    }
+
     pub fn is_header(&self, line: &Line, below: &[&Line]) -> Result<bool, Flaw> {
         if has_numbers_for_names(line, below) {
             return Ok(true);
         }
-        if may_be_axis(line, below) {
-            return Err(Flaw::new("these rising numbers could be column names, or data")
+        if may_be_axis(line, below) || self.may_name_labels_alone(line, below) {
+            return Err(Flaw::new("this line could be the column names, or data")
                 .at(line.record.line, 1)
                 .help(
                     "pass `header=true` if they are names, and `header=false` if they are data",
@@ -140,16 +155,42 @@ pub fn counts_from<'a>(first: i64, cells: impl Iterator<Item = Cell<'a>>) -> boo
     cells.zip(first..).all(|(cell, expected)| cell.text == expected.to_string().as_bytes())
 }
 
+/// Whether they all rise, or all fall.
+fn is_ordered(numbers: &[i64]) -> bool {
+    numbers.is_sorted_by(|a, b| a < b) || numbers.is_sorted_by(|a, b| a > b)
+}
+
+/// The line's numbers, if they are all years and no row below has only such numbers.
+fn years_above(line: &Line, below: &[&Line]) -> Option<Vec<i64>> {
+    let years = |line: &Line| -> Option<Vec<i64>> {
+        let numbers = line.cells.iter().filter(|(_, kind)| kind.is_number());
+        numbers.map(|(cell, _)| whole(cell.text).filter(|y| (1800..2200).contains(y))).collect()
+    };
+    let (corner, corner_kind) = line.cells[0];
+    let labelled = corner.text.is_empty() || corner_kind == Kind::Word;
+    years(line).filter(|own| {
+        labelled
+            && !own.is_empty()
+            && below.iter().all(|row| row.numbers() == 0 || years(row).is_none())
+    })
+}
+
 /// Whether the line is like the top of a cross table, such as wavelengths above spectra.
 fn may_be_axis(line: &Line, below: &[&Line]) -> bool {
+    if below.len() < 2 {
+        return false;
+    }
+    if line.has_word() && years_above(line, below).is_some() {
+        return true;
+    }
     let wholes = |line: &Line| -> Option<Vec<i64>> {
         line.cells[1..]
             .iter()
             .map(|(cell, _)| str::from_utf8(cell.text).ok()?.parse().ok())
             .collect()
     };
-    let Some(axis) = wholes(line).filter(|axis| axis.len() > 1 && axis.is_sorted_by(|a, b| a < b))
-    else {
+    let distinct = |axis: &Vec<i64>| axis.iter().collect::<HashSet<_>>().len() == axis.len();
+    let Some(axis) = wholes(line).filter(|axis| axis.len() > 1 && distinct(axis)) else {
         return false;
     };
     let labels = || below.iter().map(|row| row.cells[0]);
@@ -160,15 +201,14 @@ fn may_be_axis(line: &Line, below: &[&Line]) -> bool {
     });
     let even =
         axis.len() > 2 && axis.windows(3).all(|w| w[0].abs_diff(w[1]) == w[1].abs_diff(w[2]));
-    let like_names = if corner.text.is_empty() {
+    if corner.text.is_empty() {
         let counted = (0..2).any(|first| counts_from(first, labels().map(|(cell, _)| cell)));
         let positions = counts_from(0, line.cells[1..].iter().map(|(cell, _)| *cell));
         labels().all(|(cell, _)| !cell.text.is_empty())
-            && (worded || counted || positions || even && fractions)
+            && (worded || is_ordered(&axis) && (counted || positions || even && fractions))
     } else {
-        corner_kind == Kind::Word && worded && even && fractions
-    };
-    below.len() > 1 && like_names
+        corner_kind == Kind::Word && worded && fractions && (even || below.len() >= MANY_ROWS)
+    }
 }
 
 /// Numbers are names when only they are quoted, when they are a run of years above other values,
@@ -180,19 +220,10 @@ fn has_numbers_for_names(line: &Line, below: &[&Line]) -> bool {
         && !line.is_empty()
         && below.iter().all(|row| row.cells.iter().any(bare_value));
 
-    let years = |line: &Line| -> Option<Vec<i64>> {
-        let numbers = line.cells.iter().filter(|(_, kind)| kind.is_number());
-        numbers.map(|(cell, _)| whole(cell.text).filter(|y| (1800..2200).contains(y))).collect()
-    };
-    let rising = |years: Vec<i64>| years.len() > 1 && years.is_sorted_by(|a, b| a < b);
-    let (corner, corner_kind) = line.cells[0];
-    let unnamed = corner.text.is_empty();
-    let yearly = (unnamed || corner_kind == Kind::Word)
-        && years(line).is_some_and(rising)
-        && below.iter().all(|row| row.numbers() == 0 || years(row).is_none());
+    let yearly = years_above(line, below).is_some_and(|own| own.len() > 1 && is_ordered(&own));
 
     let labels = || below.iter().map(|row| row.cells[0]);
-    let indexed = unnamed
+    let indexed = line.cells[0].0.text.is_empty()
         && line.cells.len() > 1
         && counts_from(0, line.cells[1..].iter().map(|(cell, _)| *cell))
         && (next.cells[0].1 == Kind::Word || counts_from(0, labels().map(|(cell, _)| cell)));

@@ -1,7 +1,6 @@
 //! What stands above the first row: titles, comments and the header.
 
 use super::columns::NameIndex;
-use super::count::Punctuation;
 use super::dialect::{Dialect, Line};
 use super::header::{Judge, counts_from, has_value, numeric_fields};
 use super::kind::{Kind, Marks};
@@ -22,8 +21,6 @@ pub struct Layout {
     pub numeric: Vec<bool>,
     /// The line of the last of those rows that holds a number.
     pub last_numbers: Option<usize>,
-    /// What the rows above the first gap share with prose.
-    pub punctuation: Punctuation,
     /// Built when a column is first asked for by name.
     pub index: OnceLock<NameIndex>,
 }
@@ -52,20 +49,9 @@ impl Layout {
         let rows = Vec::from_iter(rows);
         let numeric = numeric_fields(&rows, dialect.width);
         let last_numbers = rows.iter().rfind(|row| row.numbers() > 0).map(|row| row.record.line);
-        let group = rows.split_inclusive(|row| row.blank_below || row.is_empty()).next();
-        let records = group.unwrap_or_default().iter().map(|row| row.record);
-        let punctuation = Punctuation::of(records, dialect);
         window.advance(position, line);
         let label_fields = names.as_deref().map_or(0, label_fields);
-        Ok(Self {
-            dialect,
-            names,
-            label_fields,
-            numeric,
-            last_numbers,
-            punctuation,
-            index: OnceLock::new(),
-        })
+        Ok(Self { dialect, names, label_fields, numeric, last_numbers, index: OnceLock::new() })
     }
 }
 

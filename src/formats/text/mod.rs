@@ -13,6 +13,7 @@ mod fill;
 mod header;
 mod kind;
 mod layout;
+mod notes;
 mod preamble;
 mod records;
 mod table;

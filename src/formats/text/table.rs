@@ -93,7 +93,7 @@ impl<'a> Table<'a> {
             window.grow()?;
         }
         count.check_totals(options)?;
-        count.check_prose()?;
+        count.prose.check()?;
 
         let mut left = count.filled;
         for block in &mut blocks {

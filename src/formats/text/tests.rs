@@ -305,6 +305,24 @@ fn numbers_that_may_be_names_are_not_guessed_at() {
     }
     refuses("nm,400,410,420\nx,.1,.2,.3\ny,.2,.3,.4", &[(Column, 1.into())], "header=true");
     reads(",2,3\n4,5,6\n7,8,9", &[], "NaN 2 3; 4 5 6; 7 8 9");
+    let (second, header) = ((Column, Value::from(1)), |named: bool| (Header, Value::from(named)));
+    reads("land,2020,2019\nx,1,2\ny,3,4", &[second.clone()], "1; 3");
+    for (names, more, first) in [
+        ("land,2020", "", "2020"),
+        ("land,2020,2010,2015", ",2,3", "2020"),
+        ("dose,100,1,10", ",2,3", "100"),
+        (",100,1,10", ",2,3", "100"),
+        ("name,", "", "NaN"),
+        ("name,,kind", ",k", "NaN"),
+    ] {
+        let text = format!("{names}\nw,1.5{more}\nx,2.5{more}\ny,3.5{more}\nz,4.5{more}");
+        refuses(&text, &[second.clone()], "line 1 | header=true | header=false");
+        reads(&text, &[second.clone(), header(false)], &format!("{first}; 1.5; 2.5; 3.5; 4.5"));
+        let named = (Column, Value::from(i64::from(!names.starts_with(','))));
+        reads(&text, &[named, header(true)], "1.5; 2.5; 3.5; 4.5");
+    }
+    reads("w,\nx,1\ny,\nz,2", &[second.clone()], "NaN; 1; NaN; 2");
+    reads("x,2020\ny,1999\nz,5", &[second], "2020; 1999; 5");
     let levels = ",A,A\n,1,2\n0,1.5,2\n1,3,4";
     refuses(levels, &[], "line 2 | skip=1, header=true");
     reads(levels, &[(Skip, 1.into()), (Header, true.into())], "1.5 2; 3 4");
@@ -470,19 +488,30 @@ fn a_note_as_wide_as_the_table_is_not_a_row() {
         ("name, y\nA, 2\nB, 4\n", "Source: ONS, 2024"),
         ("name y\nA 2\nB 4\n", "Updated: 2024"),
     ] {
-        for settings in [&y[..], &codes, &[]] {
-            refuses(&format!("{table}\n{note}\n"), settings, "line 5 | start it with `# `");
+        for (gap, line) in [("", 4), ("\n", 5), ("\n\n", 6)] {
+            let refusal = format!("line {line} | start it with `# `");
+            for settings in [&y[..], &codes, &[]] {
+                refuses(&format!("{table}{gap}{note}\n"), settings, &refusal);
+            }
+            reads(&format!("{table}{gap}# {note}\n"), &y, "2; 4");
         }
-        reads(&format!("{table}\n# {note}\n"), &y, "2; 4");
     }
     refuses(&format!("{named}\nSource: ONS, 2024\nRevised: May, 2025\n"), &y, "line 5 | `# `");
+    refuses("name,y\nA,2\n\nB,4\n\nSource: ONS, 2024\n", &y, "line 6 | `# `");
+    refuses("name,y\nA,2\n# Source: ONS, 2024\nB,4\n", &y, "line 3 | below the table");
+    reads(
+        &format!("{named}{}", "Site: C,6\n".repeat(11)),
+        &y,
+        &format!("2; 4{}", "; 6".repeat(11)),
+    );
     let row = [y[0].clone(), (Missing, string("Site: C"))];
     reads(&format!("{named}\nSite: C,6\n"), &row, "2; 4; 6");
     refuses(&format!("{plain}Source: ONS, London\n"), &[], "line 4 | start it with `# `");
 
     for text in [
         "name,y\nA,2\nB,4\n\nNew York,6\n",
-        "name,y\nA,2\n\nB,4\n\nSite: C,6\n",
+        "name,y\nA,2\nB,4\nC, 6\n",
+        "name,y\nA,2\nB,4\n\"Site: C\",6\n",
         "name,y\nA,2\n\nSite: B,4\nC,6\n",
         "name,y\nA,2\n\nB, 4\nC, 6\n",
         "name, y\nSite: A, 2\nSite: B, 4\n\nSite: C, 6\n",
