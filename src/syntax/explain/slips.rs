@@ -62,9 +62,15 @@ impl Failure<'_> {
         })
     }
 
+    fn in_condition(&self) -> bool {
+        matches!(self.token(self.first), Token::If | Token::While)
+            && self.block_from(self.first) > Some(self.at)
+    }
+
     /// `w =` or `w = x +`, above a line that is an assignment of its own.
     pub(super) fn unfinished_line(&self) -> Option<Diagnostic> {
-        if !matches!(self.found(), Token::Assign | Token::Update(_) | Token::Colon)
+        if !matches!(self.found(), Token::Assign | Token::Update(_))
+            || self.in_condition()
             || !matches!(self.inside(), None | Some(Bracket::Block))
         {
             return None;
@@ -86,9 +92,7 @@ impl Failure<'_> {
             return None;
         }
         let head = self.token(self.first);
-        let in_head =
-            matches!(head, Token::If | Token::While) && self.block_from(self.first) > Some(self.at);
-        if self.expects("{") && head != Token::For || in_head {
+        if self.expects("{") && head != Token::For || self.in_condition() {
             return Some(assignment_in_condition(span, "=="));
         }
         let error = self.unexpected();

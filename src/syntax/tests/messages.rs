@@ -190,6 +190,7 @@ fn grammar() {
             "while (x = 1) { }",
             "A[x = 1]",
             "a = b = 1",
+            "if a and\n  x = 1 { }",
             "w =\ny = 2",
             "w = x +\nY[0] += 2",
             "a, b = b, a",
