@@ -24,6 +24,7 @@ use crate::value::{DType, Element, Matrix, Scalar, Threads, Value};
 use error::Problem;
 use flate2::{Compression, write::GzEncoder};
 use options::Column;
+pub use output::is_standard_output;
 use source::Source;
 use std::io::{Read, Write};
 use std::sync::Arc;

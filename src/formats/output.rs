@@ -23,7 +23,6 @@ const BATCH_ENTRIES: usize = 32 * PIECE_ENTRIES;
 
 pub type Content<'a> = &'a dyn Fn(&mut dyn Write) -> Result<(), Problem>;
 
-/// Opening `/dev/stdout` afresh would put a table ahead of what `print` has buffered.
 pub fn is_standard_output(path: &str) -> bool {
     path == STREAM || path == "/dev/stdout"
 }
@@ -34,6 +33,7 @@ pub fn replace(
     stdout: &mut dyn Write,
     content: Content,
 ) -> Result<(), Problem> {
+    // Opening `/dev/stdout` afresh would put the table ahead of what `print` has buffered.
     if is_standard_output(path) {
         return content(stdout);
     }

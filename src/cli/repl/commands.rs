@@ -255,7 +255,7 @@ fn save(repl: &mut Repl, file: &str) -> Outcome {
         true => Failure::BrokenPipe,
         false => repl.terminal.fail(&error.into()),
     })?;
-    if name != "-" {
+    if !formats::is_standard_output(name) {
         let count = counted(repl.log.transcript.len(), "input");
         repl.terminal.print(&format!("saved {count} to {name}\n"))?;
     }

@@ -3,7 +3,7 @@
 use super::dialect::{Dialect, Role};
 use super::kind::{Kind, is_missing};
 use super::layout::Layout;
-use super::notes::{Prose, is_note};
+use super::notes::{Notes, is_note};
 use super::records::{Cell, Cells, Record, SPACES};
 use crate::formats::Options;
 use crate::formats::error::Flaw;
@@ -26,15 +26,6 @@ fn is_overflow(record: Record, dialect: Dialect) -> bool {
     cells.clone().count() == dialect.fields()
         && cells.next().is_some_and(is_hashes)
         && (dialect.separator != SPACES || cells.all(is_hashes))
-}
-
-/// Whether a comment may be a row that starts with a label such as `#red`.
-fn may_be_labelled(record: Record, layout: &Layout) -> bool {
-    let cells = Cells::new(record.text, layout.dialect.separator);
-    let is_stray = |(cell, &numeric): (Cell, &bool)| numeric && !cell.text.is_empty();
-    matches!(record.text.trim_ascii_start(), [b'#', next, ..] if !b"# \t".contains(next))
-        && cells.clone().count() == layout.dialect.fields()
-        && !cells.zip(&layout.numeric).any(is_stray)
 }
 
 /// Below several lines of header, pandas gives the name of its index a line of its own.
@@ -61,7 +52,7 @@ pub struct Count {
     pub filled: usize,
     /// The last blank line or empty row, if no data has followed.
     gap: Option<Role>,
-    pub prose: Prose,
+    pub notes: Notes,
     first_blank: Option<usize>,
     /// How many rows are labelled as totals, and the last one's row count, line and label.
     totals: usize,
@@ -88,15 +79,7 @@ impl Count {
                     .help("if a spreadsheet wrote them, widen the column and export it again")
                     .help("if this is a comment, start it with `# `"));
             }
-            Role::Comment if may_be_labelled(record, layout) => {
-                return Err(Flaw::new(
-                    "this line could be a comment, or a row that starts with `#`",
-                )
-                .at(record.line, 0)
-                .help("if it is a row, put its first cell in quotes")
-                .help("if it is a comment, start it with `# `"));
-            }
-            Role::Comment => return Ok(()),
+            Role::Comment => return self.notes.check_comment(record, self.gap.is_some(), layout),
             Role::Blank | Role::Empty => {
                 self.gap = Some(role);
                 return Ok(());
@@ -106,8 +89,7 @@ impl Count {
             {
                 return Ok(());
             }
-            Role::Row if self.prose.takes_comment(record, layout, options) => return Ok(()),
-            Role::Row => self.prose.add(record, self.gap.is_some(), layout, options)?,
+            Role::Row => self.notes.add_row(record, self.gap.is_some(), layout, options),
         }
         self.gap = None;
         self.filled = self.rows;

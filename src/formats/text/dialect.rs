@@ -41,7 +41,7 @@ pub struct Line<'a> {
     /// The position and line at which the blank lines just above it start.
     pub blanks_above: (usize, usize),
     pub cells: Vec<(Cell<'a>, Kind)>,
-    pub comment_above: Option<&'a [u8]>,
+    pub comment_above: Option<Record<'a>>,
     pub blank_below: bool,
 }
 
@@ -172,17 +172,18 @@ impl Dialect {
         }
     }
 
-    /// Rows start with `#` too: `#N/A,2` and `#ff0000,2` are data.
+    /// Rows start with `#` too: `#N/A,2`, `#ff0000,2` and `# of visits,2` are data.
     fn is_comment(&self, text: &[u8], hash: usize) -> bool {
         let mut cells = Cells::new(text, self.separator).map(|cell| cell.text);
         let Some(first @ [b'#', after @ ..]) = cells.next() else { return false };
         let colour = after.len() == 6 && after.iter().all(u8::is_ascii_hexdigit);
         let is_number = |text: &[u8]| Kind::of(text, &[]).is_number();
-        let set_apart = text.get(hash + 1).is_some_and(|&byte| byte == b' ');
-        let disabled_row = set_apart && (self.separator == SPACES || is_number(after.trim_ascii()));
+        let marked = &text[hash..];
+        let is_plain =
+            marked.starts_with(b"## ") || marked.starts_with(b"# ") && !first.starts_with(b"# of ");
         let fits = cells.clone().count() + 1 == self.fields();
         let is_value = |text: &[u8]| is_number(text) || !text.is_empty() && is_missing(text, &[]);
-        !is_formula_error(first) && (disabled_row || !fits || !colour && !cells.any(is_value))
+        !is_formula_error(first) && (is_plain || !fits || !colour && !cells.any(is_value))
     }
 
     /// The lines of the sample, which ends early at a quote that does not close.
@@ -196,7 +197,7 @@ impl Dialect {
             let role = self.role(record.text);
             match role {
                 Role::Blank => lines.last_mut().into_iter().for_each(|l| l.blank_below = true),
-                Role::Comment => comment_above = Some(record.text),
+                Role::Comment => comment_above = Some(record),
                 Role::Empty | Role::Row => lines.push(Line {
                     record,
                     start,

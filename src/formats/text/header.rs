@@ -9,6 +9,7 @@ use std::collections::HashSet;
 
 /// Above this many rows with fractions, a line of whole numbers is unlikely to be one more.
 const MANY_ROWS: usize = 4;
+const YEARS: std::ops::Range<i64> = 1800..2200;
 
 /// What the table's rows say about the line above them.
 pub struct Judge {
@@ -70,28 +71,25 @@ impl Judge {
             || set_apart && above.iter().all(|title| title.filled() < line.filled())
     }
 
-    /// Whether the line has words above the text columns, and alone has nothing above the others.
-    fn may_name_labels_alone(&self, line: &Line, below: &[&Line]) -> bool {
+    /// Refuses a first row that has words in the text columns, and alone has nothing in the others.
+    pub fn check_labels_alone(&self, line: &Line, below: &[&Line]) -> Result<(), Flaw> {
         let lacks_values = |line: &Line| {
             let mut cells = line.cells.iter().zip(&self.numeric);
             cells.all(|((cell, _), &numeric)| !numeric || cell.text.is_empty())
         };
-        self.has_numbers()
-            && line.has_word()
-            && lacks_values(line)
-            && !below.iter().any(|row| lacks_values(row))
+        let is_alone = lacks_values(line) && !below.iter().any(|row| lacks_values(row));
+        if self.has_numbers() && line.has_word() && is_alone {
+            return Err(names_or_data(line));
+        }
+        Ok(())
     }
 
     pub fn is_header(&self, line: &Line, below: &[&Line]) -> Result<bool, Flaw> {
         if has_numbers_for_names(line, below) {
             return Ok(true);
         }
-        if may_be_axis(line, below) || self.may_name_labels_alone(line, below) {
-            return Err(Flaw::new("this line could be the column names, or data")
-                .at(line.record.line, 1)
-                .help(
-                    "pass `header=true` if they are names, and `header=false` if they are data",
-                ));
+        if may_be_axis(line, below) {
+            return Err(names_or_data(line));
         }
         if !self.has_numbers() {
             let recurs = |other: &&Line| {
@@ -155,60 +153,77 @@ pub fn counts_from<'a>(first: i64, cells: impl Iterator<Item = Cell<'a>>) -> boo
     cells.zip(first..).all(|(cell, expected)| cell.text == expected.to_string().as_bytes())
 }
 
-/// Whether they all rise, or all fall.
-fn is_ordered(numbers: &[i64]) -> bool {
-    numbers.is_sorted_by(|a, b| a < b) || numbers.is_sorted_by(|a, b| a > b)
+fn names_or_data(line: &Line) -> Flaw {
+    Flaw::new("this line could be the column names, or data")
+        .at(line.record.line, 1)
+        .help("pass `header=true` if it has the names, and `header=false` if it is data")
 }
 
-/// The line's numbers, if they are all years and no row below has only such numbers.
-fn years_above(line: &Line, below: &[&Line]) -> Option<Vec<i64>> {
-    let years = |line: &Line| -> Option<Vec<i64>> {
-        let numbers = line.cells.iter().filter(|(_, kind)| kind.is_number());
-        numbers.map(|(cell, _)| whole(cell.text).filter(|y| (1800..2200).contains(y))).collect()
+/// Whether there are several, and they all rise or all fall, by at most `step` at a time.
+fn is_run(numbers: &[i64], step: u64) -> bool {
+    let ordered = numbers.is_sorted_by(|a, b| a < b) || numbers.is_sorted_by(|a, b| a > b);
+    numbers.len() > 1 && ordered && numbers.windows(2).all(|two| two[0].abs_diff(two[1]) <= step)
+}
+
+/// The cells after the first, if they are all plain numbers of this type.
+fn beside_label<T: std::str::FromStr>(line: &Line) -> Option<Vec<T>> {
+    line.cells[1..].iter().map(|(cell, _)| str::from_utf8(cell.text).ok()?.parse().ok()).collect()
+}
+
+/// Whether three or more numbers beside the label grow by one step, or by one factor.
+fn is_progression(line: &Line) -> bool {
+    beside_label::<f64>(line).is_some_and(|numbers| {
+        let close = |a: f64, b: f64| (a - b).abs() <= 1e-9 * a.abs();
+        let threes = || numbers.windows(3);
+        numbers.len() > 2
+            && numbers.windows(2).all(|two| two[0] != two[1])
+            && (threes().all(|w| close(w[1] - w[0], w[2] - w[1]))
+                || threes().all(|w| close(w[1] * w[1], w[0] * w[2])))
+    })
+}
+
+/// The numbers beside the line's label, if they are all years, and how many rows have years there too.
+fn years_above(line: &Line, below: &[&Line]) -> Option<(Vec<i64>, usize)> {
+    let years = |row: &Line| -> Option<Vec<i64>> {
+        let pairs = row.cells.iter().zip(&line.cells);
+        let numbers = pairs.filter(|((_, kind), (_, above))| kind.is_number() && above.is_number());
+        let years = numbers.map(|((cell, _), _)| whole(cell.text).filter(|y| YEARS.contains(y)));
+        years.collect::<Option<Vec<_>>>().filter(|years| !years.is_empty())
     };
     let (corner, corner_kind) = line.cells[0];
-    let labelled = corner.text.is_empty() || corner_kind == Kind::Word;
-    years(line).filter(|own| {
-        labelled
-            && !own.is_empty()
-            && below.iter().all(|row| row.numbers() == 0 || years(row).is_none())
-    })
+    let own = years(line).filter(|_| corner.text.is_empty() || corner_kind == Kind::Word)?;
+    Some((own, below.iter().filter_map(|row| years(row)).count()))
 }
 
 /// Whether the line is like the top of a cross table, such as wavelengths above spectra.
 fn may_be_axis(line: &Line, below: &[&Line]) -> bool {
-    if below.len() < 2 {
+    if below.len() < 2 || line.numbers() == 0 {
         return false;
     }
-    if line.has_word() && years_above(line, below).is_some() {
-        return true;
-    }
-    let wholes = |line: &Line| -> Option<Vec<i64>> {
-        line.cells[1..]
-            .iter()
-            .map(|(cell, _)| str::from_utf8(cell.text).ok()?.parse().ok())
-            .collect()
-    };
-    let distinct = |axis: &Vec<i64>| axis.iter().collect::<HashSet<_>>().len() == axis.len();
-    let Some(axis) = wholes(line).filter(|axis| axis.len() > 1 && distinct(axis)) else {
-        return false;
-    };
     let labels = || below.iter().map(|row| row.cells[0]);
-    let (corner, corner_kind) = line.cells[0];
     let worded = labels().all(|(_, kind)| kind == Kind::Word);
+    let wholes = beside_label::<i64>(line).unwrap_or_default();
     let fractions = below.iter().all(|row| {
-        wholes(row).is_none() && row.cells[1..].iter().all(|(_, kind)| kind.is_number())
+        beside_label::<i64>(row).is_none() && row.cells[1..].iter().all(|(_, k)| k.is_number())
     });
-    let even =
-        axis.len() > 2 && axis.windows(3).all(|w| w[0].abs_diff(w[1]) == w[1].abs_diff(w[2]));
+    let progresses = is_progression(line)
+        && (fractions && !wholes.is_empty() || !below.iter().any(|row| is_progression(row)));
+    let (corner, corner_kind) = line.cells[0];
     if corner.text.is_empty() {
         let counted = (0..2).any(|first| counts_from(first, labels().map(|(cell, _)| cell)));
         let positions = counts_from(0, line.cells[1..].iter().map(|(cell, _)| *cell));
-        labels().all(|(cell, _)| !cell.text.is_empty())
-            && (worded || is_ordered(&axis) && (counted || positions || even && fractions))
-    } else {
-        corner_kind == Kind::Word && worded && fractions && (even || below.len() >= MANY_ROWS)
+        let numbered =
+            is_run(&wholes, u64::MAX) && (counted || positions) || progresses && fractions;
+        return worded && line.numbers() + 1 == line.cells.len()
+            || numbered && labels().all(|(cell, _)| !cell.text.is_empty());
     }
+    let yearly = years_above(line, below).is_some_and(|(own, like)| {
+        let is_like = |row: &&Line| beside_label(row).is_some_and(|numbers| is_run(&numbers, 1));
+        2 * like < below.len() || is_run(&own, 1) && !below.iter().any(is_like)
+    });
+    let distinct = wholes.len() > 1 && wholes.iter().collect::<HashSet<_>>().len() == wholes.len();
+    let alone_whole = distinct && fractions && below.len() >= MANY_ROWS;
+    yearly || corner_kind == Kind::Word && worded && (progresses || alone_whole)
 }
 
 /// Numbers are names when only they are quoted, when they are a run of years above other values,
@@ -220,10 +235,14 @@ fn has_numbers_for_names(line: &Line, below: &[&Line]) -> bool {
         && !line.is_empty()
         && below.iter().all(|row| row.cells.iter().any(bare_value));
 
-    let yearly = years_above(line, below).is_some_and(|own| own.len() > 1 && is_ordered(&own));
+    let unnamed = line.cells[0].0.text.is_empty();
+    // Beside a label, `1950,2000` may as well be two amounts.
+    let step = if unnamed { u64::MAX } else { 10 };
+    let yearly =
+        years_above(line, below).is_some_and(|(own, like)| like == 0 && is_run(&own, step));
 
     let labels = || below.iter().map(|row| row.cells[0]);
-    let indexed = line.cells[0].0.text.is_empty()
+    let indexed = unnamed
         && line.cells.len() > 1
         && counts_from(0, line.cells[1..].iter().map(|(cell, _)| *cell))
         && (next.cells[0].1 == Kind::Word || counts_from(0, labels().map(|(cell, _)| cell)));

@@ -4,6 +4,7 @@ use super::columns::NameIndex;
 use super::dialect::{Dialect, Line};
 use super::header::{Judge, counts_from, has_value, numeric_fields};
 use super::kind::{Kind, Marks};
+use super::notes::Notes;
 use super::records::{Cell, Cells, SPACES};
 use super::window::Window;
 use crate::formats::Options;
@@ -49,9 +50,18 @@ impl Layout {
         let rows = Vec::from_iter(rows);
         let numeric = numeric_fields(&rows, dialect.width);
         let last_numbers = rows.iter().rfind(|row| row.numbers() > 0).map(|row| row.record.line);
-        window.advance(position, line);
         let label_fields = names.as_deref().map_or(0, label_fields);
-        Ok(Self { dialect, names, label_fields, numeric, last_numbers, index: OnceLock::new() })
+        let index = OnceLock::new();
+        let layout = Self { dialect, names, label_fields, numeric, last_numbers, index };
+        // With no header between them, the comment just above the first row may be a row too.
+        if let Some(first) = rows.first().filter(|_| layout.names.is_none())
+            && let Some(comment) = first.comment_above.filter(|own| own.text.starts_with(b"# "))
+        {
+            let apart = comment.line + 1 < first.record.line;
+            Notes::default().check_comment(comment, apart, &layout)?;
+        }
+        window.advance(position, line);
+        Ok(layout)
     }
 }
 
@@ -124,6 +134,7 @@ impl Sample<'_> {
             check_levels(line, below)?;
             return Ok(Some((Some(names(line).collect()), end)));
         }
+        judge.check_labels_alone(full[0], &full[1..])?;
         self.check_titles(first, Some(&full))?;
         self.check_commas(first, &full)?;
         self.check_spaces(first, &full)?;
@@ -176,7 +187,7 @@ impl Sample<'_> {
 
     /// The names in a comment just above the rows, where `numpy.savetxt` puts them.
     fn commented_names(&self, first: &Line) -> Option<Vec<String>> {
-        let comment = first.comment_above?.trim_ascii_start().get(1..)?;
+        let comment = first.comment_above?.text.trim_ascii_start().get(1..)?;
         let cells: Vec<Cell> = Cells::new(comment, self.dialect.separator).collect();
         let name =
             |cell: &Cell| if cell.text.is_empty() { "#".into() } else { cell.string().into() };

@@ -1,4 +1,4 @@
-//! Telling the notes below a table from its last rows.
+//! Telling notes and comments from rows that are written alike.
 
 use super::dialect::{Dialect, Role};
 use super::kind::Kind;
@@ -9,12 +9,34 @@ use crate::formats::error::Flaw;
 
 /// More lines than this, all of the table's width, are rows however they are written.
 const NOTE_LINES: usize = 10;
+/// Words that head a note more often than they label a row.
+const HEADINGS: [&str; 11] = [
+    "source",
+    "sources",
+    "note",
+    "notes",
+    "data",
+    "rows",
+    "total",
+    "updated",
+    "revised",
+    "generated",
+    "exported",
+];
+
+/// Whether one of `HEADINGS` comes before any colon.
+fn has_heading(text: &[u8]) -> bool {
+    let start = text.split(|&byte| byte == b':').next().unwrap_or_default();
+    let mut words = start.split(|byte| !byte.is_ascii_alphabetic());
+    words.any(|word| HEADINGS.iter().any(|own| word.eq_ignore_ascii_case(own.as_bytes())))
+}
 
 /// Whether a line below `gap` is prose, such as `Source: ONS`, with no value in it.
 pub fn is_note(record: Record, dialect: Dialect, gap: Role) -> bool {
     let mut cells = Cells::new(record.text, dialect.separator);
     // Some files have a blank line below every row.
-    let set_apart = gap == Role::Empty || cells.clone().count() != dialect.fields();
+    let is_headed = record.text.contains(&b':') && has_heading(record.text);
+    let set_apart = gap == Role::Empty || is_headed || cells.clone().count() != dialect.fields();
     let is_word = |text| Kind::of(text, &[]) == Kind::Word;
     let prose = if dialect.separator == SPACES {
         cells.clone().count() > 1 && cells.all(|cell| is_word(cell.text))
@@ -51,91 +73,97 @@ impl Punctuation {
     fn with(self, other: Self) -> Self {
         Self { colon: self.colon || other.colon, spaced: self.spaced || other.spaced }
     }
+
+    fn without(self, other: Self) -> Self {
+        Self { colon: self.colon && !other.colon, spaced: self.spaced && !other.spaced }
+    }
+}
+
+/// Whether a line that splits as the rows do reads as prose. `unusual` is what they lack.
+/// Unless it stands `apart` from them, it takes more: `B, 4`, `over 3` and `Alien: Romulus` are rows.
+fn is_prose(first: &[u8], unusual: Punctuation, apart: bool, layout: &Layout) -> bool {
+    let words = first.split(|&byte| byte == b' ').count();
+    let below_numbers = layout.numeric.first() == Some(&true);
+    if apart {
+        return unusual.colon || unusual.spaced || below_numbers && words > 1 || has_heading(first);
+    }
+    unusual.colon && (first.ends_with(b":") || has_heading(first))
+        || unusual.spaced && words > 1
+        || below_numbers && words > 2
 }
 
 /// Follows the rows, to find last ones that are written unlike the rest, such as `Source: ONS, 2024`.
 #[derive(Default)]
-pub struct Prose {
+pub struct Notes {
     /// What the sure rows have, once there is one.
     usual: Option<Punctuation>,
     /// What all the rows have, the doubtful ones too.
     seen: Punctuation,
-    /// The line and first cell of each row below the last sure one.
-    doubtful: Vec<(usize, String)>,
-    /// The line of the first comment that has a value in it.
-    comment: Option<usize>,
+    /// The lines of the rows below the last sure one.
+    doubtful: Vec<usize>,
 }
 
-impl Prose {
-    pub fn add(
-        &mut self,
-        record: Record,
-        below_gap: bool,
-        layout: &Layout,
-        options: &Options,
-    ) -> Result<(), Flaw> {
-        if let Some(line) = self.comment {
-            return Err(Flaw::new("this line could be a comment, or a row that starts with `#`")
-                .at(line, 0)
-                .help("if it is a row, put its first cell in quotes")
-                .help("if it is a comment, move it below the table"));
+impl Notes {
+    pub fn add_row(&mut self, record: Record, below_gap: bool, layout: &Layout, options: &Options) {
+        let apart = below_gap || !self.doubtful.is_empty();
+        // Most rows start with a number, and must cost little.
+        if !apart && self.usual.is_some() && matches!(record.text[0], b'0'..=b'9' | b'-') {
+            return;
         }
-        let is_plain = matches!(record.text[0], b'0'..=b'9' | b'-');
-        let mut start = None;
-        if !is_plain || below_gap || self.usual.is_none() || !self.doubtful.is_empty() {
-            let own = Punctuation::of(record, layout.dialect);
-            self.seen = self.seen.with(own);
-            // `B, 4` alone may be a slip of the hand.
-            let is_phrase = |cell: &Cell| cell.text.iter().any(|byte| b" :".contains(byte));
-            start = self.start(record, own, layout, options).filter(|c| below_gap || is_phrase(c));
+        let (dialect, own) = (layout.dialect, Punctuation::of(record, layout.dialect));
+        let mut cells = Cells::new(record.text, dialect.separator);
+        let first = cells.next().filter(|cell| !cell.quoted);
+        let is_doubtful = self.usual.zip(first).is_some_and(|(usual, first)| {
+            let goes_on = apart && (first.text.contains(&b' ') || has_heading(first.text));
+            is_prose(first.text, own.without(usual), below_gap || goes_on, layout)
+                && dialect.width > 1
+                && cells.count() + 1 == dialect.fields()
+                && Kind::of(first.text, &options.missing) == Kind::Word
+        });
+        self.seen = self.seen.with(own);
+        if is_doubtful && self.doubtful.len() < NOTE_LINES {
+            self.doubtful.push(record.line);
+        } else {
+            self.usual = Some(self.seen);
+            self.doubtful.clear();
         }
-        match start {
-            Some(cell) if self.doubtful.len() < NOTE_LINES => {
-                self.doubtful.push((record.line, cell.shown()));
-            }
-            _ => {
-                self.usual = Some(self.seen);
-                self.doubtful.clear();
-            }
-        }
-        Ok(())
     }
 
-    /// Its number makes `# Source: ONS, 2024` look like a row, so no row may follow it.
-    pub fn takes_comment(&mut self, record: Record, layout: &Layout, options: &Options) -> bool {
-        let own = || Punctuation::of(record, layout.dialect);
-        let is_comment =
-            record.text.starts_with(b"# ") && self.start(record, own(), layout, options).is_some();
-        self.comment = self.comment.or(is_comment.then_some(record.line));
-        is_comment
-    }
-
-    /// The first cell of a line that splits as the rows do but is written unlike them.
-    fn start<'a>(
-        &self,
-        record: Record<'a>,
-        own: Punctuation,
-        layout: &Layout,
-        options: &Options,
-    ) -> Option<Cell<'a>> {
-        let (usual, mut cells) = (self.usual?, Cells::new(record.text, layout.dialect.separator));
-        let first = cells.next().filter(|cell| !cell.quoted)?;
-        let unlike_rows = own.colon && !usual.colon
-            || own.spaced && !usual.spaced
-            || layout.numeric.first() == Some(&true) && first.text.contains(&b' ');
-        let is_prose = unlike_rows
-            && layout.dialect.width > 1
-            && cells.count() + 1 == layout.dialect.fields()
-            && Kind::of(first.text, &options.missing) == Kind::Word;
-        is_prose.then_some(first)
+    /// Refuses a comment that may be a row with a label such as `#red` or `# Staff`.
+    pub fn check_comment(&self, record: Record, apart: bool, layout: &Layout) -> Result<(), Flaw> {
+        let dialect = layout.dialect;
+        let cells = || Cells::new(record.text, dialect.separator);
+        let among_numbers = || cells().zip(&layout.numeric).filter(|(_, numeric)| **numeric);
+        let is_number = |cell: Cell| Kind::of(cell.text, &[]).is_number();
+        let marker = match cells().next().map_or(&[][..], |cell| cell.text) {
+            _ if cells().count() != dialect.fields() => return Ok(()),
+            [b'#', b' ', label @ ..] => {
+                let own = Punctuation::of(record, dialect);
+                let unusual = own.without(self.usual.unwrap_or_default());
+                let like_rows = !(apart || unusual.colon || unusual.spaced)
+                    && layout.numeric.first() == Some(&false)
+                    && Kind::of(label.trim_ascii(), &[]) == Kind::Word
+                    && among_numbers().any(|(cell, _)| is_number(cell));
+                like_rows.then_some("## ")
+            }
+            [b'#', next, ..] if !b"#\t".contains(next) => {
+                among_numbers().all(|(cell, _)| cell.text.is_empty()).then_some("# ")
+            }
+            _ => None,
+        };
+        let Some(marker) = marker else { return Ok(()) };
+        Err(Flaw::new("this line could be a comment, or a row that starts with `#`")
+            .at(record.line, 0)
+            .help("if it is a row, put its first cell in quotes")
+            .help(format!("if it is a comment, start it with `{marker}`")))
     }
 
     /// Leaving out or coding the first column would otherwise make a note one more observation.
-    pub fn check(&self) -> Result<(), Flaw> {
-        let Some((line, start)) = self.doubtful.first() else { return Ok(()) };
+    pub fn check_end(&self) -> Result<(), Flaw> {
+        let Some(&line) = self.doubtful.first() else { return Ok(()) };
         Err(Flaw::new("this line could be a note below the table, or a row")
-            .at(*line, 0)
+            .at(line, 0)
             .help("if it is a note, start it with `# `")
-            .help(format!("if it is a row, put its first cell in quotes, or pass `na={start}`")))
+            .help("if it is a row, put its first cell in quotes, or pass that cell as `na=`"))
     }
 }

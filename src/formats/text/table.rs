@@ -93,7 +93,7 @@ impl<'a> Table<'a> {
             window.grow()?;
         }
         count.check_totals(options)?;
-        count.prose.check()?;
+        count.notes.check_end()?;
 
         let mut left = count.filled;
         for block in &mut blocks {

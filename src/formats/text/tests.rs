@@ -306,22 +306,38 @@ fn numbers_that_may_be_names_are_not_guessed_at() {
     refuses("nm,400,410,420\nx,.1,.2,.3\ny,.2,.3,.4", &[(Column, 1.into())], "header=true");
     reads(",2,3\n4,5,6\n7,8,9", &[], "NaN 2 3; 4 5 6; 7 8 9");
     let (second, header) = ((Column, Value::from(1)), |named: bool| (Header, Value::from(named)));
-    reads("land,2020,2019\nx,1,2\ny,3,4", &[second.clone()], "1; 3");
+    reads("land,2020,2019\nx,1,2\ny,3,4", std::slice::from_ref(&second), "1; 3");
     for (names, more, first) in [
         ("land,2020", "", "2020"),
         ("land,2020,2010,2015", ",2,3", "2020"),
         ("dose,100,1,10", ",2,3", "100"),
         (",100,1,10", ",2,3", "100"),
+        (",0.1,1,5", ",2,3", "0.1"),
+        ("dose,0.1,1,10", ",2,9", "0.1"),
+        ("ann,1950,2000", ",2", "1950"),
         ("name,", "", "NaN"),
         ("name,,kind", ",k", "NaN"),
     ] {
         let text = format!("{names}\nw,1.5{more}\nx,2.5{more}\ny,3.5{more}\nz,4.5{more}");
-        refuses(&text, &[second.clone()], "line 1 | header=true | header=false");
+        refuses(&text, std::slice::from_ref(&second), "line 1 | header=true | header=false");
         reads(&text, &[second.clone(), header(false)], &format!("{first}; 1.5; 2.5; 3.5; 4.5"));
         let named = (Column, Value::from(i64::from(!names.starts_with(','))));
         reads(&text, &[named, header(true)], "1.5; 2.5; 3.5; 4.5");
     }
-    reads("w,\nx,1\ny,\nz,2", &[second.clone()], "NaN; 1; NaN; 2");
+    reads("w,\nx,1\ny,\nz,2", std::slice::from_ref(&second), "NaN; 1; NaN; 2");
+    reads(
+        "ann,1990,NA\nbob,1985,61.5\ncy,1971,80",
+        std::slice::from_ref(&second),
+        "1990; 1985; 1971",
+    );
+    for text in [
+        "rent,2100,1950\nfood,600,640\nfuel,120,130",
+        "land,2020\nx,5\ny,1900\nz,7",
+        "land,2020,2021\nx,1950,2010\ny,1890,1920",
+        "name,,\nx,1,2\ny,3,4",
+    ] {
+        refuses(text, std::slice::from_ref(&second), "line 1 | header=true | header=false");
+    }
     reads("x,2020\ny,1999\nz,5", &[second], "2020; 1999; 5");
     let levels = ",A,A\n,1,2\n0,1.5,2\n1,3,4";
     refuses(levels, &[], "line 2 | skip=1, header=true");
@@ -440,6 +456,19 @@ fn a_label_is_not_taken_for_a_comment() {
     reads("tag,kind\n\"#red\",a\n# red,a\n#note\nblue,b\n", &codes, "0 0; 1 1");
     reads("tag,n\nred,1\n#well, then\nblue,2\n", &codes, "1 1; 0 2");
     reads("1,2\n#a,b\n3,4\n", &[], "1 2; 3 4");
+
+    let second = [(Column, Value::from(1))];
+    refuses("k,v\na,1\n# Spain,48\nb,2\n", &second, "line 3, column 1 | quotes | `## `");
+    refuses("# seed,42\na,1\nb,2\n", &second, "line 1, column 1 | quotes | `## `");
+    for text in [
+        "k,v\na,1\n## Spain,48\nb,2\n",
+        "k,v\n# Source: ONS, 2024\na,1\n# Revised in May, 2025\nb,2\n\n# rows,2\n",
+        "# seed,42\nk,v\na,1\nb,2\n",
+        "# Exported March 3, 2024\na,1\nb,2\n",
+        "k,v\n0,1\n# odd,48\n1,2\n",
+    ] {
+        reads(text, &second, "1; 2");
+    }
 }
 
 #[test]
@@ -498,9 +527,11 @@ fn a_note_as_wide_as_the_table_is_not_a_row() {
     }
     refuses(&format!("{named}\nSource: ONS, 2024\nRevised: May, 2025\n"), &y, "line 5 | `# `");
     refuses("name,y\nA,2\n\nB,4\n\nSource: ONS, 2024\n", &y, "line 6 | `# `");
-    refuses("name,y\nA,2\n# Source: ONS, 2024\nB,4\n", &y, "line 3 | below the table");
+    refuses(&format!("{named}\nLast updated,2024\n"), &y, "line 5 | `# `");
+    refuses(&format!("{named}\nSource: ONS, 2024\nRows,2\n"), &y, "line 5 | `# `");
+    reads(&format!("{named}\n\"Source: ONS, 2024\",\n"), &y, "2; 4");
     reads(
-        &format!("{named}{}", "Site: C,6\n".repeat(11)),
+        &format!("{named}\n{}", "Site: C,6\n".repeat(11)),
         &y,
         &format!("2; 4{}", "; 6".repeat(11)),
     );
@@ -511,6 +542,10 @@ fn a_note_as_wide_as_the_table_is_not_a_row() {
     for text in [
         "name,y\nA,2\nB,4\n\nNew York,6\n",
         "name,y\nA,2\nB,4\nC, 6\n",
+        "name,y\nA,2\nB,4\nAlien: Romulus,6\n",
+        "age,y\n1,2\n2,4\nover 2,6\n",
+        "tag,y\n# of cats,2\n# of dogs,4\n# of fish: all,6\n",
+        "name,y\nA,2\nB,4\nC,6\n  # Source: ONS, 2024\n",
         "name,y\nA,2\nB,4\n\"Site: C\",6\n",
         "name,y\nA,2\n\nSite: B,4\nC,6\n",
         "name,y\nA,2\n\nB, 4\nC, 6\n",
