@@ -1,7 +1,6 @@
 //! What can go wrong with a file.
 
-use super::STREAM;
-use super::output::is_standard_output;
+use super::{STREAM, is_standard_output};
 use crate::backend::Fault;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::value::OutOfMemory;
