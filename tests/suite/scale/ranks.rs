@@ -186,7 +186,8 @@ mpi_tests! {
                 std::thread::sleep(Duration::from_millis(10));
             }
             folder.execute("sh", &["-c", &format!("kill -INT {}", ranks.id())], "");
-            assert!(!ranks.wait().unwrap().success());
+            // MPICH's launcher may exit with 0 after Ctrl-C, whatever its ranks did.
+            ranks.wait().unwrap();
             assert_eq!(count(), 0, "{}", launcher[0]);
         }
     }
