@@ -44,7 +44,24 @@ pub fn run(
     // Whoever ended the run has given the reason.
     let held = terminal.held.take().filter(|_| !is_terminated.load(Relaxed));
     let held = held.unwrap_or_default().into_inner();
-    ranks.conclude(outcome.err().map(Failure::status), &|| complain(&held))
+    ranks.conclude(outcome.err().map(Failure::status), &|| {
+        complain(&held);
+        #[cfg(unix)]
+        wait_for_launcher();
+    })
+}
+
+/// Gives it up to a second to read this rank's pipes. MPICH drops what is in them on an abort.
+#[cfg(unix)]
+fn wait_for_launcher() {
+    use rustix::io::ioctl_fionread;
+    for _ in 0..1000 {
+        let unread = [ioctl_fionread(std::io::stdout()), ioctl_fionread(std::io::stderr())];
+        if unread.iter().all(|bytes| bytes.unwrap_or(0) == 0) {
+            return;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
 }
 
 /// Open MPI passes Ctrl-C on as `SIGTERM`, which would leave the draft of a `save` behind. The

@@ -6,9 +6,7 @@ use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 use std::ffi::{c_char, c_int, c_void};
 use std::fmt::Debug;
 use std::hash::{DefaultHasher, Hasher};
-use std::os::fd::AsFd;
 use std::ptr::null_mut;
-use std::time::Duration;
 
 const OPEN_MPI: &[&str] = &["libmpi.so.40", "libmpi.40.dylib"];
 const MPICH: &[&str] = &["libmpi.so.12", "libmpich.so.12", "libmpi.12.dylib"];
@@ -212,21 +210,8 @@ impl<H: Handle> Link for Mpi<H> {
     }
 
     fn abort(&self, status: u8) {
-        wait_for_output();
         // SAFETY: it takes no pointers.
         unsafe { (self.calls.abort)(self.world, status.into()) };
         std::process::exit(status.into());
-    }
-}
-
-/// Gives the launcher up to a second to read this rank's pipes. MPICH drops what is in them on an abort.
-fn wait_for_output() {
-    let (stdout, stderr) = (std::io::stdout(), std::io::stderr());
-    let has_unread = |pipe| rustix::io::ioctl_fionread(pipe).is_ok_and(|bytes| bytes > 0);
-    for _ in 0..1000 {
-        if !has_unread(stdout.as_fd()) && !has_unread(stderr.as_fd()) {
-            return;
-        }
-        std::thread::sleep(Duration::from_millis(1));
     }
 }
