@@ -165,6 +165,12 @@ fn is_run(numbers: &[i64], step: u64) -> bool {
     numbers.len() > 1 && ordered && numbers.windows(2).all(|two| two[0].abs_diff(two[1]) <= step)
 }
 
+/// Whether the first cell is empty or a word, as above a column of labels.
+fn has_corner(line: &Line) -> bool {
+    let (corner, kind) = line.cells[0];
+    corner.text.is_empty() || kind == Kind::Word
+}
+
 /// The cells after the first, if they are all plain numbers of this type.
 fn beside_label<T: std::str::FromStr>(line: &Line) -> Option<Vec<T>> {
     line.cells[1..].iter().map(|(cell, _)| str::from_utf8(cell.text).ok()?.parse().ok()).collect()
@@ -190,14 +196,13 @@ fn years_above(line: &Line, below: &[&Line]) -> Option<(Vec<i64>, usize)> {
         let years = numbers.map(|((cell, _), _)| whole(cell.text).filter(|y| YEARS.contains(y)));
         years.collect::<Option<Vec<_>>>().filter(|years| !years.is_empty())
     };
-    let (corner, corner_kind) = line.cells[0];
-    let own = years(line).filter(|_| corner.text.is_empty() || corner_kind == Kind::Word)?;
+    let own = years(line).filter(|_| has_corner(line))?;
     Some((own, below.iter().filter_map(|row| years(row)).count()))
 }
 
 /// Whether the line is like the top of a cross table, such as wavelengths above spectra.
 fn may_be_axis(line: &Line, below: &[&Line]) -> bool {
-    if below.len() < 2 || line.numbers() == 0 {
+    if below.len() < 2 || line.numbers() == 0 || !has_corner(line) {
         return false;
     }
     let labels = || below.iter().map(|row| row.cells[0]);
@@ -208,8 +213,7 @@ fn may_be_axis(line: &Line, below: &[&Line]) -> bool {
     });
     let progresses = is_progression(line)
         && (fractions && !wholes.is_empty() || !below.iter().any(|row| is_progression(row)));
-    let (corner, corner_kind) = line.cells[0];
-    if corner.text.is_empty() {
+    if line.cells[0].0.text.is_empty() {
         let counted = (0..2).any(|first| counts_from(first, labels().map(|(cell, _)| cell)));
         let positions = counts_from(0, line.cells[1..].iter().map(|(cell, _)| *cell));
         let numbered =
@@ -223,7 +227,7 @@ fn may_be_axis(line: &Line, below: &[&Line]) -> bool {
     });
     let distinct = wholes.len() > 1 && wholes.iter().collect::<HashSet<_>>().len() == wholes.len();
     let alone_whole = distinct && fractions && below.len() >= MANY_ROWS;
-    yearly || corner_kind == Kind::Word && worded && (progresses || alone_whole)
+    yearly || worded && (progresses || alone_whole)
 }
 
 /// Numbers are names when only they are quoted, when they are a run of years above other values,

@@ -34,8 +34,8 @@ fn has_heading(text: &[u8]) -> bool {
 /// Whether a line below `gap` is prose, such as `Source: ONS`, with no value in it.
 pub fn is_note(record: Record, dialect: Dialect, gap: Role) -> bool {
     let mut cells = Cells::new(record.text, dialect.separator);
-    // Some files have a blank line below every row.
     let is_headed = record.text.contains(&b':') && has_heading(record.text);
+    // Some files have a blank line below every row.
     let set_apart = gap == Role::Empty || is_headed || cells.clone().count() != dialect.fields();
     let is_word = |text| Kind::of(text, &[]) == Kind::Word;
     let prose = if dialect.separator == SPACES {
