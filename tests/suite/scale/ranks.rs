@@ -187,7 +187,7 @@ mpi_tests! {
             }
             folder.execute("sh", &["-c", &format!("kill -INT {}", ranks.id())], "");
             // MPICH's launcher may exit with 0 after Ctrl-C, whatever its ranks did.
-            ranks.wait().unwrap();
+            assert!(!ranks.wait().unwrap().success() || launcher == MPICH);
             assert_eq!(count(), 0, "{}", launcher[0]);
         }
     }
